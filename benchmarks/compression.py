@@ -14,9 +14,9 @@ from pathlib import Path
 from tokenizers import Tokenizer
 
 from benchmarks.digest_needs import load_outputs
-from ctxbox.compressor.output import DEFAULT_LIMIT_BYTES, compress_output
-from ctxbox.compressor.prose import Level, compress_chunk, compress_prose
-from ctxbox.text import head_and_tail, size
+from ctxbox.base.text import head_and_tail, size
+from ctxbox.compressor.digest.output import DEFAULT_LIMIT_BYTES, compress_output
+from ctxbox.compressor.prose.shortening import Level, compress_chunk, compress_prose
 
 LARGE_BYTES = 20_000
 COMPARED_CHARS = 160  # of an error line; some run to 200 KB

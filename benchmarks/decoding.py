@@ -13,7 +13,7 @@ from collections.abc import Callable
 import chardet
 import charset_normalizer
 
-from ctxbox.decoding import decode
+from ctxbox.base.decoding import decode
 
 PROGRAMS = ("git", "grep", "findutils", "tar", "wget")  # the detector was chosen on other programs' messages
 LINES = (1, 3, 40)

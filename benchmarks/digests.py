@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Sequence
 
 from benchmarks.digest_needs import Output, load_outputs
-from ctxbox.compressor.output import DEFAULT_LIMIT_BYTES, compress_output
-from ctxbox.compressor.strict import strict_digest
-from ctxbox.text import head_and_tail, size
+from ctxbox.base.text import head_and_tail, size
+from ctxbox.compressor.digest.for_hook import strict_digest
+from ctxbox.compressor.digest.output import DEFAULT_LIMIT_BYTES, compress_output
 
 LARGE_BYTES = 75_000
 

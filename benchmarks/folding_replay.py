@@ -10,7 +10,7 @@ from benchmarks import read_backs
 from benchmarks.long_sessions import Session
 from ctxbox.folding import folds
 from ctxbox.folding.formats import CACHE_SECONDS, Format
-from ctxbox.folding.history import History, Item, Kind
+from ctxbox.folding.history import History, Item, MessageKind
 from ctxbox.folding.keeping import user_kind
 from ctxbox.folding.messages import MESSAGES
 from ctxbox.folding.responses import RESPONSES
@@ -81,16 +81,16 @@ def recording(session: Session) -> list[Part | Request]:
                     steps.append(hidden)
             case "call":
                 call_id = f"{session.name}-{number}"
-                call = Item(Kind.CALL, call_id=call_id, tool=entry["tool"], arguments=entry["arguments"])
+                call = Item(MessageKind.CALL, call_id=call_id, tool=entry["tool"], arguments=entry["arguments"])
                 steps.append(_part(call, client))
                 results.append(
-                    _part(Item(Kind.RESULT, entry["result"], call_id=call_id, failed=entry["failed"]), client)
+                    _part(Item(MessageKind.RESULT, entry["result"], call_id=call_id, failed=entry["failed"]), client)
                 )
             case "prompt":
                 previous = Item(user_kind(entry["text"], previous), entry["text"])
                 steps.append(_part(previous, client))
             case "notice" | "reply" | "thinking":
-                steps.append(_part(Item(Kind[entry["kind"].upper()], entry["text"]), client))
+                steps.append(_part(Item(MessageKind[entry["kind"].upper()], entry["text"]), client))
     return steps + results
 
 
@@ -100,7 +100,7 @@ def _hidden_thinking(entries: list[dict], request: int, client: Client) -> Part 
     written = [entry.get("arguments") or entry.get("text") for entry in response if entry["kind"] in _OUTPUT_KINDS]
     per_token = client.format.policy.bytes_per_token
     tokens = entries[request]["output_tokens"] - len(json.dumps(written)) / per_token - client.framing_tokens / 2
-    return Part(Item(Kind.THINKING, " " * int(tokens * per_token)), tokens, set()) if tokens >= 1 else None
+    return Part(Item(MessageKind.THINKING, " " * int(tokens * per_token)), tokens, set()) if tokens >= 1 else None
 
 
 def chained(recordings: list[list[Part | Request]]) -> Iterator[Part | Request]:
@@ -108,15 +108,15 @@ def chained(recordings: list[list[Part | Request]]) -> Iterator[Part | Request]:
     for lap in range(1000):
         for steps in recordings:
             for step in steps:
-                if isinstance(step, Part) and step.item.kind is Kind.NOTICE:
-                    yield Part(Item(Kind.NOTICE, f"{step.item.text}{lap}"), step.tokens, step.phrases)
+                if isinstance(step, Part) and step.item.kind is MessageKind.NOTICE:
+                    yield Part(Item(MessageKind.NOTICE, f"{step.item.text}{lap}"), step.tokens, step.phrases)
                 else:
                     yield step
 
 
 def _part(item: Item, client: Client) -> Part:
     per_token = client.format.policy.bytes_per_token
-    if item.kind is Kind.CALL:
+    if item.kind is MessageKind.CALL:
         tokens = len(json.dumps(item.arguments, ensure_ascii=False).encode()) / per_token + client.framing_tokens
         return Part(item, tokens, read_backs.quoted(item.arguments))
     return Part(item, len(item.text.encode(errors="replace")) / per_token, read_backs.quotable(item.text))
@@ -159,22 +159,24 @@ class Replay:
         return self.accounts
 
     def _take(self, part: Part) -> None:
-        if part.item.kind is Kind.CALL:
+        if part.item.kind is MessageKind.CALL:
             self.accounts.calls += 1
             if (source := self._context.read_back(part.phrases)) is not None:
                 self._read_back(self._parts[source])
-        if part.item.kind in (Kind.CALL, Kind.REPLY, Kind.THINKING):
+        if part.item.kind in (MessageKind.CALL, MessageKind.REPLY, MessageKind.THINKING):
             self.accounts.bill += OUTPUT * part.tokens
         self._add(part)
 
     def _read_back(self, source: Part) -> None:
         self.accounts.read_backs += 1
         call_id = f"read-back-{self.accounts.read_backs}"
-        call = _part(Item(Kind.CALL, call_id=call_id, tool="ctx_read", arguments={"handle": "out_"}), self._client)
+        call = _part(
+            Item(MessageKind.CALL, call_id=call_id, tool="ctx_read", arguments={"handle": "out_"}), self._client
+        )
         text = source.item.text or json.dumps(source.item.arguments)
         self.accounts.bill += OUTPUT * call.tokens
         self._add(call)
-        self._add(Part(Item(Kind.RESULT, text, call_id=call_id), source.tokens, source.phrases))
+        self._add(Part(Item(MessageKind.RESULT, text, call_id=call_id), source.tokens, source.phrases))
         self._pay()
 
     def _add(self, part: Part) -> None:
@@ -212,7 +214,7 @@ class Replay:
         self._replace([])
         self._history = History()
         self._fold = folds.UNFOLDED
-        self._add(Part(Item(Kind.PROMPT, "The summary."), SUMMARY_TOKENS, set()))
+        self._add(Part(Item(MessageKind.PROMPT, "The summary."), SUMMARY_TOKENS, set()))
 
     def _replace(self, parts: list[Part]) -> None:
         """Only the fixed part of the request stays in the cache."""
@@ -221,7 +223,7 @@ class Replay:
         self._cached_tokens = min(self._cached_tokens, self._client.fixed_tokens)
         for part in self._sent:
             self._context.hide(part.phrases)
-            if id(part.item) in self._parts and part.item.kind is not Kind.THINKING:
+            if id(part.item) in self._parts and part.item.kind is not MessageKind.THINKING:
                 self._context.store(part.phrases, id(part.item))
         for part in parts:
             self._context.show(part.phrases)

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from benchmarks.long_sessions import load_sessions
 from benchmarks.secret_forms import SECRET, load_forms
+from ctxbox.base.text import clean
 from ctxbox.client.hook.withholding import WITHHELD, safe_call
 from ctxbox.redaction import redact
-from ctxbox.text import clean
 
 
 def is_right(form, folder):

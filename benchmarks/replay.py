@@ -15,15 +15,15 @@ from benchmarks.payloads import call_payloads
 from benchmarks.read_backs import REQUEST_BYTES, Context, quotable, quoted
 from ctxbox.agents.contract import Checkout
 from ctxbox.agents.table import DIALECTS, load_agent
-from ctxbox.compressor.prose import signals_confusion
-from ctxbox.project_config import ProjectConfig
+from ctxbox.base.text import size
+from ctxbox.compressor.prose.shortening import signals_confusion
+from ctxbox.config.project import ProjectConfig
 from ctxbox.redaction import scrub_record
 from ctxbox.routing import memory, printing, redirects, results
 from ctxbox.routing.instructions import AFTER_FIRST_LINE, EXPLAIN_FULLY
 from ctxbox.server.mcp_server import overhead_bytes
 from ctxbox.sessions import observations as seen
 from ctxbox.sessions.compactor import SNAPSHOT_LIMIT_BYTES
-from ctxbox.text import size
 
 CONFIG = ProjectConfig()
 CHECKOUT = Checkout("/", "/")

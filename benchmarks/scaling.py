@@ -18,10 +18,10 @@ import zstandard
 from benchmarks.rig import print_table
 from ctxbox.agents.deliveries import read_envelope
 from ctxbox.agents.table import DIALECTS
+from ctxbox.base.errors import InvalidInputError
 from ctxbox.client.hook.envelope import build_envelope
-from ctxbox.compressor.output import compress_output
-from ctxbox.compressor.prose import Level, compress_prose
-from ctxbox.errors import InvalidInputError
+from ctxbox.compressor.digest.output import compress_output
+from ctxbox.compressor.prose.shortening import Level, compress_prose
 from ctxbox.outputs import chunking, terms
 from ctxbox.redaction import redact
 from ctxbox.routing import printing
@@ -50,7 +50,7 @@ def stream_frames(text):
 def sync_upload(text):
     lines = enumerate(text.encode().splitlines())
     records = (
-        upload.Record(upload.Kind.FILE, b"%09d" % n + line[:200], len(line)).encode() + line for n, line in lines
+        upload.Record(upload.RecordKind.FILE, b"%09d" % n + line[:200], len(line)).encode() + line for n, line in lines
     )
     reader = upload.Reader(io.BytesIO(zstandard.compress(b"".join(records) + upload.END)))
     with contextlib.suppress(InvalidInputError):

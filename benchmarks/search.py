@@ -12,8 +12,8 @@ from pathlib import Path
 from statistics import mean, median, quantiles
 from time import perf_counter
 
-from ctxbox.documents import Document, Limits, Owner
-from ctxbox.outputs.library import Library
+from ctxbox.base.documents import Document, Limits, Owner
+from ctxbox.outputs.output_store import OutputStore
 from ctxbox.outputs.rendering import render
 from ctxbox.store.database import open_database
 from ctxbox.store.schema import migrate
@@ -45,10 +45,10 @@ def quality_row(name, answers, questions):
     return f"| {name} | {mean(rank and 1 / rank for rank in ranks):.3f} | {mean(map(bool, ranks)):.2f} |"
 
 
-async def quality(library, owner, documents, questions):
-    await library.index(owner, documents)
-    await library.index_backlog()
-    results = [(await library.search(owner, [it["question"]]))[0] for it in questions]
+async def quality(output_store, owner, documents, questions):
+    await output_store.index(owner, documents)
+    await output_store.index_backlog()
+    results = [(await output_store.search(owner, [it["question"]]))[0] for it in questions]
     baseline = Fts5(documents)
     print(f"| {len(questions)} questions, {len(documents)} documents | MRR@3 | hit@3 |\n|---|---|---|")
     print(quality_row("ctxbox", [[hit.source for hit in result.hits] for result in results], questions))
@@ -73,13 +73,13 @@ def spread(times):
     return f"{median(times):.1f} ms, {quantiles(times, n=20)[-1]:.1f} ms"
 
 
-async def speed(library, url, owner, neighbour, documents, questions, megabytes):
+async def speed(output_store, url, owner, neighbour, documents, questions, megabytes):
     async def answer(who, question):
-        render(await library.search(who, [question]))
+        render(await output_store.search(who, [question]))
 
     async def build():
-        await library.index(owner, filler(documents, megabytes))
-        await library.index_backlog()
+        await output_store.index(owner, filler(documents, megabytes))
+        await output_store.index_backlog()
 
     asked = [it["question"] for it in questions]
     idle = [await milliseconds(answer(neighbour, question)) for question in asked]
@@ -92,7 +92,7 @@ async def speed(library, url, owner, neighbour, documents, questions, megabytes)
     fragments = [await milliseconds(answer(owner, f"9f3a{number}c")) for number in range(5)]
     ((disk_bytes,),) = sql(url, "SELECT pg_database_size(current_database())")
     text = "".join(it.text for it in filler(documents, 10)) + "\nthe quokka escaped"
-    storing = await milliseconds(library.store(owner, "output", text))
+    storing = await milliseconds(output_store.store(owner, "output", text))
     first_search = await milliseconds(answer(owner, "quokka"))
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
 
@@ -123,10 +123,10 @@ async def run(url, folder, megabytes):
     documents = [Document(it["chunk_link"], it["text"]) for it in corpus]
     ((user_id,),) = sql(url, "INSERT INTO users (name) VALUES ('benchmark') RETURNING id")
     async with open_database(url) as database:
-        library, small = Library(database, Limits()), Owner(user_id, "small")
-        await quality(library, small, documents, questions)
+        output_store, small = OutputStore(database, Limits()), Owner(user_id, "small")
+        await quality(output_store, small, documents, questions)
         if megabytes:
-            await speed(library, url, Owner(user_id, "large"), small, documents, questions, megabytes)
+            await speed(output_store, url, Owner(user_id, "large"), small, documents, questions, megabytes)
 
 
 def main():

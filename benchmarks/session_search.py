@@ -11,13 +11,13 @@ from pathlib import Path
 
 from benchmarks.facts import Kind
 from benchmarks.snapshots import Case, long_cases, share
-from ctxbox.documents import Limits, Owner, SessionEvent
-from ctxbox.outputs.library import Library
+from ctxbox.base.documents import Limits, Owner, SessionEvent
+from ctxbox.base.text import size
+from ctxbox.outputs.output_store import OutputStore
 from ctxbox.outputs.rendering import render
 from ctxbox.sessions.search_entries import SESSION_HITS, search_entry
 from ctxbox.store.database import open_database
 from ctxbox.store.schema import migrate
-from ctxbox.text import size
 from tests.support.postgres import any_postgres, scratch_database, sql
 
 _NEW_SESSION = """INSERT INTO sessions (user_id, project, agent, agent_session_id, checkout, started_at)
@@ -29,18 +29,18 @@ async def run(url: str, cases: list[Case]) -> None:
     reply_bytes = defaultdict(list)
     ((user_id,),) = sql(url, "INSERT INTO users (name) VALUES ('benchmark') RETURNING id")
     async with open_database(url) as database:
-        library = Library(database, Limits())
+        output_store = OutputStore(database, Limits())
         for number, case in enumerate(cases):
             owner = Owner(user_id, str(number))
             ((session_id,),) = sql(url, _NEW_SESSION, [user_id, owner.project, owner.project])
             entries = enumerate(filter(None, map(search_entry, case.events)), 1)
             events = [SessionEvent(event_id, *entry, datetime.now(UTC)) for event_id, entry in entries]
-            await library.add_events(owner, session_id, events)
-            await library.index_backlog()
+            await output_store.add_events(owner, session_id, events)
+            await output_store.index_backlog()
             missing = [fact for fact in case.facts if fact.kind != Kind.STALE and not fact.shown_in(case.snapshot)]
             for limit in (3, SESSION_HITS):
                 for fact in missing:
-                    results = await library.search(owner, [fact.description], limit=limit, session_id=session_id)
+                    results = await output_store.search(owner, [fact.description], limit=limit, session_id=session_id)
                     hits = render(results).partition("\n")[2]  # the first line repeats the query
                     found[limit].append(fact.shown_in(hits))
                     reply_bytes[limit].append(size(hits))

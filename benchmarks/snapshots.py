@@ -17,12 +17,12 @@ from benchmarks import payloads
 from benchmarks.facts import Fact, Kind, load_points
 from benchmarks.long_sessions import Session, load_sessions
 from benchmarks.parallel_sessions import LANGUAGES, load_parallel
+from ctxbox.base.text import RESULT_LIMIT_BYTES, head, size
 from ctxbox.routing.replies import tightened
 from ctxbox.sessions.compactor import SNAPSHOT_LIMIT_BYTES, compact
 from ctxbox.sessions.events import Category, Event
 from ctxbox.sessions.recap import recap
 from ctxbox.sessions.sentences import without_injected
-from ctxbox.text import RESULT_LIMIT_BYTES, head, size
 
 _TAG = re.compile(r"<[^<>]+>\n?")
 _ESCAPE_OR_SPEAKER = re.compile(r"&\w+;|(?:^|(?<=>))(?:agent|user|subagent): ", re.MULTILINE)

@@ -25,7 +25,7 @@ from benchmarks.rig import print_table, running_server
 from benchmarks.task_answers import right_answers
 from benchmarks.task_projects import REPOSITORIES, projects
 from ctxbox.agents.table import shown_of_command
-from ctxbox.text import size
+from ctxbox.base.text import size
 from tests.support.mirrors import mirrors_of
 from tests.support.server import text_of
 

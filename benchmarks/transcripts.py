@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ctxbox.base.text import clean
 from ctxbox.sessions import observations as seen
-from ctxbox.text import clean
 
 Json = dict[str, Any]
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from dotenv import dotenv_values, set_key
 
-from ctxbox.client.connection import Server, require_login
+from ctxbox.base.errors import CtxboxError
 from ctxbox.client.credentials import Login
-from ctxbox.errors import CtxboxError
-from ctxbox.settings import load_settings
+from ctxbox.client.http.connection import Server, require_login
+from ctxbox.config.server import load_settings
 
 TOP = Path(__file__).resolve().parents[1]
 ENV = TOP / ".env"

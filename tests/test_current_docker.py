@@ -11,9 +11,9 @@ from base64 import b64decode
 
 import pytest
 
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.languages import LANGUAGES
 from ctxbox.sandbox.recipes import recipe
-from ctxbox.settings import Settings
 from tests.support.private_engine import base_images, private_engine
 from tests.support.projects import commit_all, write
 from tests.support.server import environment, eventually, run_ctxbox

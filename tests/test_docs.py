@@ -9,7 +9,7 @@ import pytest
 from ctxbox.agents.contract import Programs
 from ctxbox.agents.table import load_agent
 from ctxbox.cli import main
-from ctxbox.project_config import ProjectConfig, parse_project_config
+from ctxbox.config.project import ProjectConfig, parse_project_config
 from ctxbox.server.app import ROUTES
 from ctxbox.server.tools import TOOLS
 from tests.support.docs import PAGES, examples

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from ctxbox.client.hook.main import MAX_PAYLOAD_BYTES
-from ctxbox.settings import MAX_REQUEST_BYTES, MAX_SCRIPT_BYTES
+from ctxbox.config.server import MAX_REQUEST_BYTES, MAX_SCRIPT_BYTES
 from tests.support.developer import Developer
 from tests.support.payloads import envelope
 from tests.support.postgres import scratch_database

@@ -13,7 +13,7 @@ from bs4 import BeautifulSoup, Tag
 from bs4.dammit import EncodingDetector
 from markdownify import MarkdownConverter
 
-from ctxbox.decoding import decode
+from ctxbox.base.decoding import decode
 
 UNSEEN = "script, style, template, noscript, svg, iframe, select, nav, [role=navigation], body > footer"
 HIGHLIGHTER_GUTTERS = ".linenos, .lineno, .line-numbers-rows, a.headerlink, a.hash-link"

@@ -8,8 +8,8 @@ import click
 
 from ctxbox import __version__
 from ctxbox.admin import commands as admin_commands
+from ctxbox.base.errors import CtxboxError
 from ctxbox.client import commands as client_commands
-from ctxbox.errors import CtxboxError
 
 
 def _modules() -> dict[str, str]:

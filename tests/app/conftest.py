@@ -1,8 +1,8 @@
 import pytest
 
 from ctxbox.app.admission import Admission
+from ctxbox.config.server import Settings
 from ctxbox.server.services import Services
-from ctxbox.settings import Settings
 from ctxbox.store.database import open_database
 from tests.support.postgres import sql
 from tests.support.scripted_runner import ScriptedRunner

@@ -6,12 +6,12 @@ import threading
 import psycopg
 import pytest
 
-from ctxbox.app.batch import BatchRequest
-from ctxbox.app.fetch import FetchRequest
-from ctxbox.app.scripts import ExecuteFileRequest, ExecuteRequest
-from ctxbox.app.search import SearchRequest
-from ctxbox.documents import Document, Owner
-from ctxbox.scheduling.party import acting_for
+from ctxbox.app.tools.batch import BatchRequest
+from ctxbox.app.tools.fetch import FetchRequest
+from ctxbox.app.tools.scripts import ExecuteFileRequest, ExecuteRequest
+from ctxbox.app.tools.search import SearchRequest
+from ctxbox.base.documents import Document, Owner
+from ctxbox.scheduling.requester import acting_for
 from ctxbox.scheduling.workers import FairThreads
 from ctxbox.workspace.mirror.folder import MirrorFolder
 from tests.support.hogs import HANDLE, first_upload
@@ -38,9 +38,9 @@ def hook(services, user_id, name, **fields):
 
 async def test_a_call_on_a_handle_loads_none_of_it_until_a_sandbox_asks(services, monkeypatch):
     stored = await services.offload.store(Owner(HOG, "shop"), Document("log", LONG))
-    stream = services.library.stream
+    stream = services.output_store.stream
     streams = []
-    monkeypatch.setattr(services.library, "stream", lambda record: streams.append(record) or stream(record))
+    monkeypatch.setattr(services.output_store, "stream", lambda record: streams.append(record) or stream(record))
     services.runner.held.add(HOG)
     request = ExecuteFileRequest(path=stored.handle, language="shell", code="true")
     calls = [spawn(HOG, services.scripts.execute_file(caller(HOG), request)) for _ in range(120)]
@@ -65,7 +65,7 @@ async def test_a_flood_of_recaps_loads_one_session_at_a_time_and_holds_up_no_sna
 
 async def test_a_cached_page_is_not_loaded_until_there_is_room_for_it(services):
     url = "https://example.com/manual"
-    await services.library.index(Owner(HOG, "shop"), [Document(url, LONG)])
+    await services.output_store.index(Owner(HOG, "shop"), [Document(url, LONG)])
     share = services.admission.output_bytes
     async with share.take(HOG, share.per_user):
         fetch = spawn(HOG, services.fetching.fetch(caller(HOG), FetchRequest(url=url)))

@@ -1,7 +1,7 @@
 import pytest
 
-from ctxbox.app.batch import BatchRequest
-from ctxbox.errors import BusyError
+from ctxbox.app.tools.batch import BatchRequest
+from ctxbox.base.errors import BusyError
 from tests.support.hogs import HANDLE
 from tests.support.scripted_runner import caller
 
@@ -12,7 +12,7 @@ async def test_a_search_that_fails_does_not_lose_the_outputs(services, monkeypat
     async def search(*_, **__):
         raise BusyError("the query took too long")
 
-    monkeypatch.setattr(services.library, "search", search)
+    monkeypatch.setattr(services.output_store, "search", search)
     reply = await services.batches.execute(caller(), BatchRequest(commands=["walrus"], queries=["tusks"]))
     assert HANDLE.search(reply.text) and "\nwalrus\n" in reply.text and not reply.is_error
     assert "not answered: the query took too long" in reply.text

@@ -3,12 +3,12 @@ import asyncio
 import pytest
 
 from ctxbox.app.admission import Admission
-from ctxbox.app.execute import Executor
-from ctxbox.app.script_request import Script
-from ctxbox.errors import DeniedError
+from ctxbox.app.runs.execute import Executor
+from ctxbox.app.tools.script_request import Script
+from ctxbox.base.errors import DeniedError
+from ctxbox.config.server import Settings
 from ctxbox.network.policy import Policy
 from ctxbox.sandbox.runner import Outcome
-from ctxbox.settings import Settings
 from ctxbox.workspace.ref import HostFolder
 from tests.support.holders import Holders, settle
 from tests.support.scripted_runner import ScriptedRunner, caller

@@ -3,9 +3,9 @@ import random
 import pytest
 
 from ctxbox.app.offload import Offload
-from ctxbox.documents import Document, Limits, Owner
-from ctxbox.errors import InvalidInputError, NotFoundError
-from ctxbox.outputs.library import Library
+from ctxbox.base.documents import Document, Limits, Owner
+from ctxbox.base.errors import InvalidInputError, NotFoundError
+from ctxbox.outputs.output_store import OutputStore
 from ctxbox.redaction import redact
 from ctxbox.scheduling.workers import TextWorkers
 from tests.support.postgres import sql
@@ -17,7 +17,7 @@ OWNER = Owner(1, "shop")
 
 
 @pytest.fixture
-def library(database, database_url):
+def output_store(database, database_url):
     """Users 1 and 2, of whom the first has sessions 1 and 2. The quota is 100 bytes."""
     sql(database_url, "INSERT INTO users (name) VALUES ('one'), ('two')")
     columns = "user_id, project, agent, agent_session_id, checkout, started_at"
@@ -25,12 +25,12 @@ def library(database, database_url):
         database_url,
         f"INSERT INTO sessions ({columns}) SELECT 1, 'shop', '', n, '', now() FROM generate_series(1, 2) n",
     )
-    return Library(database, Limits(quota_bytes=100, index_wait_seconds=60))
+    return OutputStore(database, Limits(quota_bytes=100, index_wait_seconds=60))
 
 
 @pytest.fixture
-def offload(library):
-    return Offload(library, TextWorkers())
+def offload(output_store):
+    return Offload(output_store, TextWorkers())
 
 
 @pytest.mark.parametrize("separator", ["\n", " "])
@@ -41,35 +41,35 @@ async def test_redacting_in_pieces_misses_no_secret_at_a_cut(separator):
     assert await Offload(None, TextWorkers()).redact(content) == redact(content) != content
 
 
-async def test_the_same_key_gives_the_same_handle_and_keeps_its_first_text(offload, library):
+async def test_the_same_key_gives_the_same_handle_and_keeps_its_first_text(offload, output_store):
     first = await offload.store(OWNER, Document("run", "one", "a"))
     batch = [Document("run", "changed", "a"), Document("run", "two", "b"), Document("run", "two", "b")]
     again, other, repeat = await offload.store_all(OWNER, batch)
     assert first == again and other == repeat and other.handle != first.handle
-    assert [await library.text(OWNER, each.handle) for each in (first, other)] == ["one", "two"]
+    assert [await output_store.text(OWNER, each.handle) for each in (first, other)] == ["one", "two"]
     elsewhere = [await offload.store(owner, batch[0]) for owner in (Owner(2, "shop"), Owner(1, "blog"))]
     unkeyed = [await offload.store(OWNER, Document("run", "one")) for _ in range(2)]
     assert len({each.handle for each in (first, *elsewhere, *unkeyed)}) == 5
 
 
-async def test_a_sessions_output_outlasts_age_and_quota_and_goes_with_the_session(offload, library, database_url):
+async def test_a_sessions_output_outlasts_age_and_quota_and_goes_with_the_session(offload, output_store, database_url):
     (held,) = await offload.store_all(OWNER, [Document("run", "walrus " * 5, "a")], session_id=1)
     loose = await offload.store(OWNER, Document("run", "narwhal"))
     sql(database_url, "UPDATE documents SET stored_at = now() - interval '1 year' WHERE session_id = 1")
     await offload.store(OWNER, Document("run", "x" * 65))
-    await library.expire()
-    assert await library.text(OWNER, held.handle) == "walrus " * 5
+    await output_store.expire()
+    assert await output_store.text(OWNER, held.handle) == "walrus " * 5
     with pytest.raises(NotFoundError):
-        await library.text(OWNER, loose.handle)
+        await output_store.text(OWNER, loose.handle)
 
     async def finds(**scope):
-        return bool((await library.search(OWNER, ["walrus"], **scope))[0].hits)
+        return bool((await output_store.search(OWNER, ["walrus"], **scope))[0].hits)
 
     assert await finds(session_id=1, source="session") and await finds(handles=[held.handle])
     assert not await finds(session_id=2) and not await finds()
     sql(database_url, "DELETE FROM sessions WHERE id = 1")
     with pytest.raises(NotFoundError):
-        await library.text(OWNER, held.handle)
+        await output_store.text(OWNER, held.handle)
 
 
 async def test_sessions_outputs_are_refused_beyond_half_the_quota_or_for_anothers_session(offload):

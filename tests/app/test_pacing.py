@@ -5,9 +5,10 @@ from itertools import count
 
 import pytest
 
-from ctxbox.app import offload, recording
-from ctxbox.app.index import IndexRequest
-from ctxbox.documents import Document, Owner
+from ctxbox.app import offload
+from ctxbox.app.hooks import recording
+from ctxbox.app.tools.index import IndexRequest
+from ctxbox.base.documents import Document, Owner
 from ctxbox.sandbox.runner import Outcome, Result
 from ctxbox.scheduling import pacing
 from tests.support.payloads import envelope

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from ctxbox.agents.deliveries import read_envelope
-from ctxbox.app.warming import MAX_LANGUAGES, Warming, likely_languages
-from ctxbox.background import Background
+from ctxbox.app.runs.warming import MAX_LANGUAGES, Warming, likely_languages
+from ctxbox.base.background import Background
 from ctxbox.sandbox.languages import LANGUAGES
 from ctxbox.workspace.ref import HostFolder
 from tests.support.jobs import job

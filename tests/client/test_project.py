@@ -12,7 +12,7 @@ from ctxbox.client import checkouts
 from ctxbox.client.git_facts import address_of
 from ctxbox.client.project import checkout_root, current_branch, project_id
 from ctxbox.client.sync.repository import find_repository
-from ctxbox.workspace.identity import id_of_checkout
+from ctxbox.git.identity import id_of_checkout
 from tests.support.projects import commit_all, git, write
 
 

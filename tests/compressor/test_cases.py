@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from ctxbox.cli import main
-from ctxbox.compressor.strict import strict_digest
+from ctxbox.compressor.digest.for_hook import strict_digest
 from tests.compressor.expanding import expanded
 
 

@@ -1,9 +1,9 @@
 import pytest
 
 from benchmarks.digest_needs import load_outputs
-from ctxbox.compressor.output import compress_output
-from ctxbox.compressor.strict import strict_digest
-from ctxbox.text import head_and_tail
+from ctxbox.base.text import head_and_tail
+from ctxbox.compressor.digest.for_hook import strict_digest
+from ctxbox.compressor.digest.output import compress_output
 
 OUTPUTS = [output for output in load_outputs() if not output.held_out]
 

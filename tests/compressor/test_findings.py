@@ -1,6 +1,6 @@
 import pytest
 
-from ctxbox.compressor.output import compress_output
+from ctxbox.compressor.digest.output import compress_output
 
 PASSES = "".join(f"--- PASS: TestCase{n} (0.00s)\n" for n in range(400))
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxbox.compressor.output import compress_output
+from ctxbox.compressor.digest.output import compress_output
 from tests.compressor.samples import SAMPLES
 
 ROUTINE = "".join(f"compiled module {n} in {n % 7} ms\n" for n in range(2500))

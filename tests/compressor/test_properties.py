@@ -4,9 +4,9 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ctxbox.compressor.factoring import braced, templated
-from ctxbox.compressor.output import compress_output
-from ctxbox.compressor.strict import strict_digest
+from ctxbox.compressor.digest.factoring import braced, templated
+from ctxbox.compressor.digest.for_hook import strict_digest
+from ctxbox.compressor.digest.output import compress_output
 from tests.compressor.expanding import expanded, filled, ungrouped
 
 quick = settings(max_examples=40)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxbox.compressor.prose import Level, compress_chunk, compress_prose, signals_confusion
+from ctxbox.compressor.prose.shortening import Level, compress_chunk, compress_prose, signals_confusion
 
 FILLER = "This is really the slow part."
 SHORT = "This is the slow part."

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from ctxbox.compressor.output import compress_output
+from ctxbox.compressor.digest.output import compress_output
 
 NAMES = [f"{first}{second}" for first in ("cart", "tax", "mail", "user", "stock") for second in "abcdefghijkl"]
 

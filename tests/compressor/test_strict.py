@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from ctxbox.compressor.strict import strict_digest
+from ctxbox.compressor.digest.for_hook import strict_digest
 
 PASSES = "".join(f"=== RUN   TestCase{n}\n--- PASS: TestCase{n} (0.00s)\n" for n in range(200))
 ENDING = "--- FAIL: TestTax (0.00s)\n    tax_test.go:9: got 1, want 2\nFAIL\n"

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ctxbox.folding import folds, index
-from ctxbox.folding.history import Kind
+from ctxbox.folding.history import MessageKind
 from ctxbox.folding.responses import RESPONSES
 from tests.support.histories import HISTORIES, MessagesHistory, ResponsesHistory, Use, signature_for
 
@@ -136,7 +136,7 @@ def test_old_exchanges_leave_for_an_index_that_is_a_tools_result(kind):
     assert "THE FIRST RESULT" in talk.work(3) and not talk.folds
     assert "THE FIRST RESULT" not in talk.work()
     (result,) = [item for item in kind.format.read(talk.sent).items if "THE SNAPSHOT" in item.text]
-    assert result.kind is Kind.RESULT
+    assert result.kind is MessageKind.RESULT
     handle = re.search(r"(out_\w+) Read …/d/e/src/cart.py", result.text)[1]
     assert talk.archive.pages[handle] == "Call: Read\nfile_path: /home/a/b/c/d/e/src/cart.py\nResult:\nTHE FIRST RESULT"
 

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import pytest
 
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.docker.builder import Builder
 from ctxbox.sandbox.docker.engine import Engine
 from ctxbox.sandbox.recipes import recipe
-from ctxbox.settings import Settings
 from tests.network import site_server
 from tests.support.postgres import scratch_database
 from tests.support.server import Server, docker

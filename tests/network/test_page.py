@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxbox import text
+from ctxbox.base import text
 from ctxbox.network.page import normal_url, outline
 
 

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxbox.errors import InvalidInputError
+from ctxbox.base.errors import InvalidInputError
+from ctxbox.config.server import load_settings
 from ctxbox.network import squid
-from ctxbox.network.policy import Entry, Kind, parse_entry
-from ctxbox.settings import load_settings
+from ctxbox.network.policy import Entry, HostKind, parse_entry
 
 
 def lists_holding(address, also_private=()):
@@ -26,13 +26,13 @@ def lists_holding(address, also_private=()):
 @pytest.mark.parametrize(
     ("written", "entry"),
     [
-        ("API.Example.com.", Entry(Kind.NAME, "api.example.com", "80 443")),
-        ("bücher.example:8443", Entry(Kind.NAME, "xn--bcher-kva.example", "8443")),
-        ("*.example.com:*", Entry(Kind.SUBDOMAINS, "example.com", "1-65535")),
-        ("10.1.2.3", Entry(Kind.ADDRESSES, "10.1.2.3/32", "80 443")),
-        ("10.1.0.0/16:9200", Entry(Kind.ADDRESSES, "10.1.0.0/16", "9200")),
-        ("fd00::1", Entry(Kind.ADDRESSES, "fd00::1/128", "80 443")),
-        ("[fd00::/64]:81", Entry(Kind.ADDRESSES, "fd00::/64", "81")),
+        ("API.Example.com.", Entry(HostKind.NAME, "api.example.com", "80 443")),
+        ("bücher.example:8443", Entry(HostKind.NAME, "xn--bcher-kva.example", "8443")),
+        ("*.example.com:*", Entry(HostKind.SUBDOMAINS, "example.com", "1-65535")),
+        ("10.1.2.3", Entry(HostKind.ADDRESSES, "10.1.2.3/32", "80 443")),
+        ("10.1.0.0/16:9200", Entry(HostKind.ADDRESSES, "10.1.0.0/16", "9200")),
+        ("fd00::1", Entry(HostKind.ADDRESSES, "fd00::1/128", "80 443")),
+        ("[fd00::/64]:81", Entry(HostKind.ADDRESSES, "fd00::/64", "81")),
     ],
 )
 def test_an_entry_is_read(written, entry):

@@ -1,7 +1,7 @@
 import pytest
 
-from ctxbox.documents import Limits, Owner
-from ctxbox.outputs.library import Library
+from ctxbox.base.documents import Limits, Owner
+from ctxbox.outputs.output_store import OutputStore
 from tests.support.postgres import sql
 
 
@@ -26,5 +26,5 @@ def stranger(database_url):
 
 
 @pytest.fixture
-def library(database):
-    return Library(database, Limits(index_wait_seconds=60))
+def output_store(database):
+    return OutputStore(database, Limits(index_wait_seconds=60))

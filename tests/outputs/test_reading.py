@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ctxbox.documents import Limits
-from ctxbox.errors import InvalidInputError
-from ctxbox.outputs.library import Library
-from ctxbox.text import size
+from ctxbox.base.documents import Limits
+from ctxbox.base.errors import InvalidInputError
+from ctxbox.base.text import size
+from ctxbox.outputs.output_store import OutputStore
 
 pytestmark = pytest.mark.anyio
 
@@ -16,9 +16,9 @@ ROWS = "".join(f"row {number}\n" for number in range(1, 40_001))
 
 
 @pytest.fixture
-def reader(library, owner):
+def reader(output_store, owner):
     async def store(text):
-        return partial(library.read, owner, (await library.store(owner, "run", text)).handle)
+        return partial(output_store.read, owner, (await output_store.store(owner, "run", text)).handle)
 
     return store
 
@@ -94,9 +94,9 @@ async def test_a_pattern_that_would_backtrack_for_ever_returns(reader):
     assert "no matches" in await (await reader("a" * 100_000 + "!"))(pattern="(a+)+$")
 
 
-async def test_a_pattern_out_of_time_says_where_to_continue(database, library, owner):
-    stored = await library.store(owner, "run", ROWS)
-    page = await Library(database, Limits(pattern_seconds=0)).read(owner, stored.handle, pattern="absent")
+async def test_a_pattern_out_of_time_says_where_to_continue(database, output_store, owner):
+    stored = await output_store.store(owner, "run", ROWS)
+    page = await OutputStore(database, Limits(pattern_seconds=0)).read(owner, stored.handle, pattern="absent")
     assert page.startswith("[out of time; continue from line ") and int(page[:-1].split()[-1]) > 1
 
 

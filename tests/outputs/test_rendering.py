@@ -1,9 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxbox.documents import Hit, Passage, Result
+from ctxbox.base.documents import Hit, Passage, Result
+from ctxbox.base.text import size
 from ctxbox.outputs.rendering import render
-from ctxbox.text import size
 
 
 def hit(text, match="", *, handle="out_1", source="build"):

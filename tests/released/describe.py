@@ -21,8 +21,8 @@ def commands(command, path):
 
 
 def describe():
-    from ctxbox.project_config import ProjectConfig
-    from ctxbox.settings import Settings
+    from ctxbox.config.project import ProjectConfig
+    from ctxbox.config.server import Settings
 
     programs = tomllib.loads(Path("pyproject.toml").read_text())["project"]["scripts"]
     main = importlib.import_module(programs["ctxbox"].removesuffix(":main")).main

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from ctxbox.client.connection import Server
+from ctxbox.base.errors import NotFoundError
 from ctxbox.client.credentials import Login
+from ctxbox.client.http.connection import Server
 from ctxbox.client.sync.workspaces import Workspaces
-from ctxbox.errors import NotFoundError
 from tests.support.postgres import scratch_database
 from tests.support.projects import commit_all, write
 from tests.support.released import ReleasedServer

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ctxbox.project_config import ProjectConfig
+from ctxbox.config.project import ProjectConfig
 from ctxbox.routing import printing, redirects
 from ctxbox.routing.memory import Memory, after
 from ctxbox.sessions import observations as seen

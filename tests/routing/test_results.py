@@ -1,7 +1,7 @@
 import pytest
 
 from ctxbox.agents.contract import Piece
-from ctxbox.project_config import ProjectConfig
+from ctxbox.config.project import ProjectConfig
 from ctxbox.routing import replies
 from ctxbox.routing.memory import Memory, after
 from ctxbox.routing.results import shorter_result

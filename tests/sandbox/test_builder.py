@@ -7,12 +7,12 @@ from contextlib import closing
 
 import pytest
 
-from ctxbox.errors import InvalidInputError, UnavailableError
+from ctxbox.base.errors import InvalidInputError, UnavailableError
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.docker import builder as builder_module
 from ctxbox.sandbox.docker.builder import Builder
 from ctxbox.sandbox.docker.engine import Engine
 from ctxbox.sandbox.recipes import Recipe, recipe
-from ctxbox.settings import Settings
 from tests.support.http_stub import http_stub
 from tests.support.projects import write
 from tests.support.server import docker

@@ -13,14 +13,14 @@ from dataclasses import replace
 import pytest
 from inotify_simple import INotify, flags
 
-from ctxbox.errors import DeniedError
+from ctxbox.base.errors import DeniedError
+from ctxbox.config.server import Settings
 from ctxbox.network.policy import Policy
 from ctxbox.sandbox.docker.backend import open_docker
 from ctxbox.sandbox.pooled_runner import PooledRunner
 from ctxbox.sandbox.runner import InputPath, InputStream, Outcome
 from ctxbox.scheduling.start_queue import StartQueue
-from ctxbox.settings import Settings
-from ctxbox.workspace.mirror.stand_ins import Act, StandIns, trap_target
+from ctxbox.workspace.mirror.placeholders import Act, Placeholders, trap_target
 from ctxbox.workspace.ref import HostFolder, Mirror
 from tests.support.holders import settle
 from tests.support.jobs import job
@@ -153,10 +153,10 @@ async def test_a_reach_for_a_mirrors_stand_in_is_reported(started, settings):
     for trap in ("logs/x", "deps/x", "build/x"):
         (files / trap).parent.mkdir()
         (files / trap).symlink_to(trap_target(trap.encode()).decode())
-    stand_ins = StandIns(["a.log", "b.log"], {"logs": ["x"], "deps": ["x"], "build": ["x"]})
-    ref = Mirror("/home/someone/shop", str(files), stand_ins=stand_ins)
+    placeholders = Placeholders(["a.log", "b.log"], {"logs": ["x"], "deps": ["x"], "build": ["x"]})
+    ref = Mirror("/home/someone/shop", str(files), placeholders=placeholders)
     result = await started(job("ls -l; cat a.log logs/x/y; echo deps/*", workspace=ref))
-    assert set(result.reached) == {(Act.OPENED, "a.log"), (Act.FOLLOWED, "logs"), (Act.LISTED, "deps")}
+    assert set(result.accesses) == {(Act.OPENED, "a.log"), (Act.FOLLOWED, "logs"), (Act.LISTED, "deps")}
 
 
 @in_each_workspace

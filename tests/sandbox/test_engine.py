@@ -12,14 +12,14 @@ import time
 import pytest
 from docker import APIClient
 
-from ctxbox.errors import UnavailableError
+from ctxbox.base.errors import UnavailableError
+from ctxbox.config.server import Settings
 from ctxbox.network.policy import Policy
 from ctxbox.sandbox.docker.backend import DockerBackend
 from ctxbox.sandbox.docker.engine import Engine
 from ctxbox.sandbox.pooled_runner import PooledRunner
 from ctxbox.sandbox.runner import Outcome
 from ctxbox.scheduling.start_queue import StartQueue
-from ctxbox.settings import Settings
 from ctxbox.workspace.host_paths import Folder
 from tests.support.jobs import job
 from tests.support.mock_engine import mock_engine

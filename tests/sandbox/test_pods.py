@@ -8,13 +8,13 @@ import uuid
 
 import pytest
 
-from ctxbox.errors import DeniedError, NotFoundError, UnavailableError
+from ctxbox.base.errors import DeniedError, NotFoundError, UnavailableError
+from ctxbox.config.server import Settings
 from ctxbox.network.policy import Policy
 from ctxbox.sandbox.pooled_runner import PooledRunner
 from ctxbox.sandbox.recipes import recipe
 from ctxbox.sandbox.runner import Outcome
 from ctxbox.scheduling.start_queue import StartQueue
-from ctxbox.settings import Settings
 from ctxbox.workspace.ref import HostFolder, Mirror
 from tests.support.jobs import job
 from tests.support.projects import write

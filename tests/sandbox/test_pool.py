@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from ctxbox.sandbox.pool import MAX_GUESSES_PER_USER, Pool, Want
+from ctxbox.config.server import Settings
+from ctxbox.sandbox.pool import MAX_GUESSES_PER_USER, Pool, PoolKey
 from ctxbox.scheduling.start_queue import StartQueue
-from ctxbox.settings import Settings
 
 pytestmark = pytest.mark.anyio
 
@@ -31,58 +31,58 @@ class Ledger:
         return sorted(self.alive)
 
 
-def want(language, user=1, workspace="/shop"):
-    return Want(user, language, workspace, None)
+def key(language, user=1, workspace="/shop"):
+    return PoolKey(user, language, workspace, None)
 
 
-async def test_a_guess_takes_only_free_room_and_the_least_likely_gives_way_first():
+async def test_a_prewarm_takes_only_free_room_and_the_least_likely_gives_way_first():
     ledger = Ledger(pool_size=3)
-    ledger.pool.refill(want("perl", user=2), "perl", 1)
+    ledger.pool.refill(key("perl", user=2), "perl", 1)
     for rank, language in enumerate(("python", "shell", "ruby")):
-        ledger.pool.guess(want(language), language, rank)
+        ledger.pool.prewarm(key(language), language, rank)
     assert await ledger.settled() == ["perl", "python", "shell"]
-    ledger.pool.refill(want("go", user=3), "go", 1)
+    ledger.pool.refill(key("go", user=3), "go", 1)
     assert await ledger.settled() == ["go", "perl", "python"]
 
 
-async def test_a_guess_replaces_an_outdated_guess_but_no_other_spare():
+async def test_a_prewarm_replaces_an_outdated_prewarm_but_no_other_spare():
     ledger = Ledger()
-    ledger.pool.refill(want("shell"), "as last called", 1)
+    ledger.pool.refill(key("shell"), "as last called", 1)
     for blueprint in ("as last called", "wrong", "right", "right"):
-        ledger.pool.guess(want("shell"), blueprint, 0)
+        ledger.pool.prewarm(key("shell"), blueprint, 0)
     assert await ledger.settled() == ["as last called", "right"]
-    ledger.pool.drop_guesses(1, "/shop")
+    ledger.pool.drop_prewarms(1, "/shop")
     assert await ledger.settled() == ["as last called"]
 
 
 async def test_a_spare_that_is_about_to_expire_is_not_counted_on(monkeypatch):
     ledger = Ledger(pool_idle_seconds=100)
-    ledger.pool.refill(want("shell"), "shell", 1)
+    ledger.pool.refill(key("shell"), "shell", 1)
     loop = asyncio.get_running_loop()
     clock = loop.time
     for seconds, expected in ((70, 1), (90, 2)):
         with monkeypatch.context() as patch:
             patch.setattr(loop, "time", lambda seconds=seconds: clock() + seconds)
-            ledger.pool.guess(want("shell"), "shell", 0)
+            ledger.pool.prewarm(key("shell"), "shell", 0)
         assert len(await ledger.settled()) == expected
 
 
-async def test_one_users_guesses_are_bounded_and_their_newest_workspace_is_served():
+async def test_one_users_prewarms_are_bounded_and_their_newest_workspace_is_served():
     ledger = Ledger()
-    ledger.pool.guess(want("shell", user=2), "another user's", 9)
+    ledger.pool.prewarm(key("shell", user=2), "another user's", 9)
     for number in range(MAX_GUESSES_PER_USER + 5):
-        ledger.pool.guess(want("shell", workspace=f"/{number}"), f"/{number}", 0)
+        ledger.pool.prewarm(key("shell", workspace=f"/{number}"), f"/{number}", 0)
     alive = await ledger.settled()
     assert len(alive) == MAX_GUESSES_PER_USER + 1
     assert {"another user's", f"/{number}"} <= set(alive)
 
 
-async def test_a_guess_waits_for_an_idle_backend_unless_a_job_takes_it():
+async def test_a_prewarm_waits_for_an_idle_backend_unless_a_job_takes_it():
     ledger = Ledger()
     async with ledger.queue.turn(2):
-        ledger.pool.guess(want("python"), "python", 0)
-        ledger.pool.guess(want("shell"), "shell", 1)
+        ledger.pool.prewarm(key("python"), "python", 0)
+        ledger.pool.prewarm(key("shell"), "shell", 1)
         assert await ledger.settled() == []
-        ledger.pool.take(want("shell"), "shell")
+        ledger.pool.take(key("shell"), "shell")
         assert await ledger.settled() == ["shell"]
     assert await ledger.settled() == ["python", "shell"]

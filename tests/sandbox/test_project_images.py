@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from ctxbox.packages import Packages
+from ctxbox.config.packages import Packages
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.docker.package_recipes import LAYER_LABEL, plan_for
-from ctxbox.settings import Settings
 from tests.support.developer import Developer
 from tests.support.postgres import scratch_database
 from tests.support.projects import write

@@ -3,10 +3,10 @@
 import docker
 import pytest
 
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.docker.backend import open_docker
 from ctxbox.sandbox.pooled_runner import PooledRunner
 from ctxbox.scheduling.start_queue import StartQueue
-from ctxbox.settings import Settings
 from ctxbox.workspace.ref import HostFolder
 from tests.support.jobs import job
 

@@ -1,6 +1,6 @@
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.docker.spec import container_spec
 from ctxbox.sandbox.mounts.view import View
-from ctxbox.settings import Settings
 
 
 def test_a_sandbox_has_no_selinux_label_which_would_deny_it_the_workspace():

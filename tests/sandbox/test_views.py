@@ -5,10 +5,10 @@ import os
 
 import pytest
 
-from ctxbox.errors import InvalidInputError
+from ctxbox.base.errors import InvalidInputError
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.mounts.masks import Masks
 from ctxbox.sandbox.mounts.views import Views
-from ctxbox.settings import Settings
 from ctxbox.workspace import scan
 from ctxbox.workspace.host_paths import Folder, HostPaths
 from ctxbox.workspace.ref import HostFolder, Mirror

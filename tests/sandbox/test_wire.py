@@ -4,7 +4,7 @@ import struct
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxbox import text
+from ctxbox.base import text
 from ctxbox.sandbox import report, wire
 from ctxbox.sandbox.docker.attached import AttachedDecoder
 
@@ -19,7 +19,7 @@ def cut(data, sizes):
 sizes = st.lists(st.integers(0, 12), max_size=30)
 
 
-@given(st.lists(st.tuples(st.sampled_from(wire.Kind), st.binary(max_size=40))), sizes, sizes)
+@given(st.lists(st.tuples(st.sampled_from(wire.FrameType), st.binary(max_size=40))), sizes, sizes)
 def test_frames_survive_any_cutting_by_docker_and_by_the_socket(frames, dockers, sockets):
     ours = b"".join(struct.pack(">BI", kind, len(payload)) + payload for kind, payload in frames)
     stream = b"".join(struct.pack(">BxxxI", 1, len(chunk)) + chunk for chunk in cut(ours, dockers))

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxbox.scheduling.fair_share import FairShare, Lanes
-from ctxbox.scheduling.party import acting_for
+from ctxbox.scheduling.requester import acting_for
 from tests.support.holders import Holders
 
 pytestmark = pytest.mark.anyio

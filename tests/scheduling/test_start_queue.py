@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from ctxbox.scheduling.start_queue import Guess, StartQueue
+from ctxbox.scheduling.start_queue import Prewarm, StartQueue
 
 pytestmark = pytest.mark.anyio
 
@@ -15,8 +15,8 @@ class Starts:
     def __init__(self, **settings):
         self.queue, self.tasks, self.running = StartQueue(**settings), [], []
 
-    async def ask(self, user, count=1, guess=None):
-        self.tasks += [asyncio.create_task(self._hold(user, guess)) for _ in range(count)]
+    async def ask(self, user, count=1, prewarm=None):
+        self.tasks += [asyncio.create_task(self._hold(user, prewarm)) for _ in range(count)]
         await self._settle()
 
     async def end(self, *places):
@@ -30,8 +30,8 @@ class Starts:
         for place in range(30):
             await self.end(place)
 
-    async def _hold(self, user, guess):
-        async with self.queue.guessed_turn(user, guess) if guess else self.queue.turn(user):
+    async def _hold(self, user, prewarm):
+        async with self.queue.prewarm_turn(user, prewarm) if prewarm else self.queue.turn(user):
             self.running.append(user)
             try:
                 await asyncio.Future()
@@ -94,11 +94,11 @@ async def test_a_start_that_is_cancelled_in_the_queue_takes_no_slot():
     await starts.end(2)
 
 
-async def test_guesses_go_one_by_one_the_likeliest_first_and_hold_no_slot():
+async def test_prewarms_go_one_by_one_the_likeliest_first_and_hold_no_slot():
     starts = Starts(slots=1)
     await starts.ask(OTHER)
     for user, rank in ((3, 1), (4, 0)):
-        await starts.ask(user, guess=Guess(rank))
+        await starts.ask(user, prewarm=Prewarm(rank))
     assert starts.running == [OTHER]
     await starts.end(0)
     assert starts.running == [4]
@@ -110,11 +110,11 @@ async def test_guesses_go_one_by_one_the_likeliest_first_and_hold_no_slot():
     await starts.end(1)
 
 
-async def test_a_guess_uses_the_slots_that_a_flood_is_denied():
+async def test_a_prewarm_uses_the_slots_that_a_flood_is_denied():
     starts = Starts(slots=3, pause_seconds=3600)
     await starts.flood()
     await starts.ask(OTHER)
-    await starts.ask(3, guess=Guess())
+    await starts.ask(3, prewarm=Prewarm())
     await starts.end(30, 31, 32)
     assert starts.running == [OTHER]
     await starts.end(60)

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 import zstandard
 
-from ctxbox.client.connection import workspace_headers
+from ctxbox.client.http.connection import workspace_headers
 from tests.support.histories import HISTORIES, MessagesHistory, ResponsesHistory, Use
 from tests.support.http_stub import http_stub
 from tests.support.opencode import OpenCode, copy_bun

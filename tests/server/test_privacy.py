@@ -10,7 +10,7 @@ from urllib.parse import quote
 import pytest
 import zstandard
 
-from ctxbox.client.connection import workspace_headers
+from ctxbox.client.http.connection import workspace_headers
 from ctxbox.server.app import ROUTES
 from ctxbox.server.tools import TOOLS
 from tests.support.developer import Developer

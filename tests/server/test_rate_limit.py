@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ctxbox.config.server import Settings
 from ctxbox.server.rate_limit import RateLimit
-from ctxbox.settings import Settings
 from tests.support.developer import Developer
 from tests.support.server import eventually, text_of
 

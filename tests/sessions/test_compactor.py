@@ -4,11 +4,11 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given
 
+from ctxbox.base.text import size
 from ctxbox.sessions import observations as seen
 from ctxbox.sessions.compactor import compact
 from ctxbox.sessions.events import Category, Event, State
 from ctxbox.sessions.extraction import note
-from ctxbox.text import size
 from tests.support.conversation import (
     ANY_EVENTS,
     edited,

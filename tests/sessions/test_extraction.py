@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxbox.errors import InvalidInputError
+from ctxbox.base.errors import InvalidInputError
+from ctxbox.base.text import size
 from ctxbox.sessions import observations as seen
 from ctxbox.sessions.events import KEY_LIMIT_BYTES, TEXT_LIMIT_BYTES, Category, State
 from ctxbox.sessions.extraction import note
 from ctxbox.sessions.search_entries import search_entry
-from ctxbox.text import size
 from tests.support.conversation import edited, events_of, ran
 
 FAILING = ran("pytest", "FAILED test_cart.py::test_total - assert 3 == 4", failed=True)

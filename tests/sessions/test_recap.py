@@ -1,10 +1,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ctxbox.base.text import size
 from ctxbox.sessions import observations as seen
 from ctxbox.sessions.extraction import note
 from ctxbox.sessions.recap import recap
-from ctxbox.text import size
 from tests.support.conversation import ANY_EVENTS, edited, events_of, ordinary_work, ran, tasks
 
 

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from ctxbox.errors import UnavailableError
+from ctxbox.base.errors import UnavailableError
 from ctxbox.store.database import open_database
 from ctxbox.store.recording import lock_user
 from tests.support.relay import Relay

@@ -4,9 +4,9 @@ from sys import executable
 
 import pytest
 
-from ctxbox.documents import Limits, Owner
-from ctxbox.errors import InvalidInputError
-from ctxbox.outputs.library import Library
+from ctxbox.base.documents import Limits, Owner
+from ctxbox.base.errors import InvalidInputError
+from ctxbox.outputs.output_store import OutputStore
 from ctxbox.store.database import open_database
 from ctxbox.store.schema import migrate
 from tests.support.postgres import scratch_database, sql
@@ -59,5 +59,5 @@ async def test_text_that_was_indexed_with_older_terms_is_found_by_the_new_ones(p
         sql(url, "INSERT INTO passage_terms VALUES (1, 0, 1, '{1}', 'a')")
         migrate(url)
         async with open_database(url) as database:
-            (result,) = await Library(database, Limits()).search(Owner(1, "p"), ["серверы"])
+            (result,) = await OutputStore(database, Limits()).search(Owner(1, "p"), ["серверы"])
         assert [hit.source for hit in result.hits] == ["notes"]

@@ -6,8 +6,8 @@ import pytest
 
 from ctxbox.agents.deliveries import read_envelope
 from ctxbox.app.caller import Caller
-from ctxbox.app.placement import Placement
-from ctxbox.app.recording import record
+from ctxbox.app.hooks.recording import record
+from ctxbox.app.sessions.lookup import SessionLookup
 from ctxbox.client.project import project_id
 from ctxbox.store.sessions import enforce_retention
 from tests.support.postgres import sql
@@ -99,7 +99,7 @@ async def test_a_client_that_names_only_a_folder_lands_in_the_project_of_its_hoo
     await store.send("t", "Stop", facts={"project": "not git", "root": str(tmp_path.parent)})
 
     async def project(folder, user=1):
-        return (await Placement(database).owner_of(Caller(SimpleNamespace(user_id=user), folder))).project
+        return (await SessionLookup(database).owner_of(Caller(SimpleNamespace(user_id=user), folder))).project
 
     assert [await project("/a/linked/"), await project("/a/linked/src")] == ["shop", "shop"]
     assert "shop" not in (await project("/a/linked2"), await project("/a/linked", user=2))

@@ -5,9 +5,9 @@ import math
 
 import pytest
 
-from ctxbox.errors import UnavailableError
+from ctxbox.base.errors import UnavailableError
 from ctxbox.scheduling.fair_share import FairShare, Lanes
-from ctxbox.scheduling.party import acting_for
+from ctxbox.scheduling.requester import acting_for
 from ctxbox.store import database as module
 from ctxbox.store.database import open_database
 from ctxbox.store.savings import SavingsEntry, SavingsStore

@@ -10,10 +10,10 @@ import subprocess
 from contextlib import closing
 from pathlib import Path
 
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.docker.builder import Builder
 from ctxbox.sandbox.docker.engine import Engine
 from ctxbox.sandbox.recipes import recipe
-from ctxbox.settings import Settings
 from tests.support.private_engine import base_images
 from tests.support.server import REPOSITORY
 

@@ -8,7 +8,7 @@ import re
 
 from ctxbox.agents.contract import Programs
 from ctxbox.agents.table import DIALECTS, load_agent
-from ctxbox.client.wiring.files import apply, plan
+from ctxbox.client.init.files import apply, plan
 
 STEPS = ("start", "prompt", "before", "after")
 

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import httpx2
 import zstandard
 
-from ctxbox.workspace.mirror.wire import END, Kind, Record
+from ctxbox.workspace.mirror.wire import END, Record, RecordKind
 from tests.support.payloads import envelope
 
 HANDLE = re.compile(r"out_[0-9a-f]{16}")
@@ -30,9 +30,9 @@ def first_upload(files, seed=0):
     for number in range(files):
         folder = b"package%04d" % (number // 100)
         if number % 100 == 0:
-            parts.append(Record(Kind.FOLDER, folder).encode())
+            parts.append(Record(RecordKind.FOLDER, folder).encode())
         content = chance.randbytes(1000).hex().encode()
-        parts.append(Record(Kind.FILE, b"%s/%06d.py" % (folder, number), len(content)).encode() + content)
+        parts.append(Record(RecordKind.FILE, b"%s/%06d.py" % (folder, number), len(content)).encode() + content)
     return zstandard.compress(b"".join(parts) + END)
 
 

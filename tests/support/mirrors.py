@@ -5,11 +5,11 @@ import stat
 from dataclasses import replace
 from pathlib import Path
 
-from ctxbox.client.connection import Server
 from ctxbox.client.credentials import Login
+from ctxbox.client.http.connection import Server
 from ctxbox.client.sync.mirror import Mirror, SyncRequest
 from ctxbox.client.sync.surroundings import surroundings_of
-from ctxbox.workspace.mirror.stand_ins import load_stand_ins
+from ctxbox.workspace.mirror.placeholders import load_placeholders
 
 
 def contents(folder, leave_out=()):
@@ -29,12 +29,12 @@ def contents(folder, leave_out=()):
 
 def real_contents(tree, leave_out=()):
     """Of a mirror's tree, all but its stand-ins and the folders that hold nothing else."""
-    stand_ins = load_stand_ins(str(tree.parent / "stand-ins"))
-    traps = {f"{folder}/{name}" for folder, names in stand_ins.traps.items() for name in names}
+    placeholders = load_placeholders(str(tree.parent / "stand-ins"))
+    traps = {f"{folder}/{name}" for folder, names in placeholders.traps.items() for name in names}
     found = {
-        name: value for name, value in contents(tree, leave_out).items() if name not in {*stand_ins.blanks, *traps}
+        name: value for name, value in contents(tree, leave_out).items() if name not in {*placeholders.blanks, *traps}
     }
-    unused = {folder for folder in stand_ins.traps if not any(name.startswith(f"{folder}/") for name in found)}
+    unused = {folder for folder in placeholders.traps if not any(name.startswith(f"{folder}/") for name in found)}
     return {name: value for name, value in found.items() if name not in unused}
 
 

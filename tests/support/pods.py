@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 
-from ctxbox.cluster_settings import ClusterSettings
+from ctxbox.config.cluster import ClusterSettings
 from ctxbox.sandbox.kubernetes.api import Api
 from ctxbox.sandbox.kubernetes.backend import KubernetesBackend
 from ctxbox.sandbox.kubernetes.spec import SERVER_LABEL

@@ -13,7 +13,7 @@ from psycopg.conninfo import make_conninfo
 
 from ctxbox.admin.bootstrap import prepare_database
 from ctxbox.admin.own_postgres import container_name
-from ctxbox.settings import Settings
+from ctxbox.config.server import Settings
 from ctxbox.store.database import open_database
 from ctxbox.store.schema import migrate
 

@@ -5,9 +5,9 @@ import uuid
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.docker.builder import Builder
 from ctxbox.sandbox.docker.engine import Engine
-from ctxbox.settings import Settings
 from tests.support.server import docker, eventually
 
 _IMAGE = "ctxbox-test-engine"

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pathspec import GitIgnoreSpec
 
+from ctxbox.base.errors import InvalidInputError
+from ctxbox.base.path_patterns import rebased_lines
 from ctxbox.client.hidden_paths import HiddenPaths
 from ctxbox.client.sync.surroundings import surroundings_of
-from ctxbox.errors import InvalidInputError
-from ctxbox.path_patterns import rebased_lines
-from ctxbox.project_config import parse_project_config
+from ctxbox.config.project import parse_project_config
 from ctxbox.workspace.hidden import HiddenRules
 from tests.support.projects import write
 from tests.support.server import environment

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxbox.errors import InvalidInputError
-from ctxbox.project_config import parse_project_config
+from ctxbox.base.errors import InvalidInputError
+from ctxbox.config.project import parse_project_config
+from ctxbox.git.files import without_credentials
 from ctxbox.sandbox.mounts.view import can_alias
-from ctxbox.workspace.git_files import without_credentials
 from ctxbox.workspace.hidden import HiddenRules
 from ctxbox.workspace.scan import Scan
 from ctxbox.workspace.watch import KernelWatcher, OutOfWatchesError, PollingWatcher

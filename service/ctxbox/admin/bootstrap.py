@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Callable
 
 from ctxbox.admin.own_postgres import ensure_postgres
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.docker.builder import Builder
 from ctxbox.sandbox.docker.engine import Engine
-from ctxbox.settings import Settings
 from ctxbox.store.schema import migrate
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import httpx2
 
-from ctxbox.errors import CtxboxError
+from ctxbox.base.errors import CtxboxError
+from ctxbox.config.server import Settings, load_settings
 from ctxbox.server.cluster import peer_tls
-from ctxbox.settings import Settings, load_settings
 from ctxbox.store.cluster import ClusterStore, Peer
 from ctxbox.store.database import open_database
 from ctxbox.store.tokens import Tokens

@@ -12,13 +12,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ctxbox.admin.listening import bind, http_config, running_app, serve_until_stopped
 from ctxbox.app.membership import Membership
-from ctxbox.cluster_settings import PEER_PORT, ClusterSettings
+from ctxbox.config.cluster import PEER_PORT, ClusterSettings
+from ctxbox.config.server import MAX_TIMEOUT_MS, Settings
 from ctxbox.sandbox.kubernetes.api import Api
 from ctxbox.sandbox.kubernetes.backend import KubernetesBackend, opened
 from ctxbox.server.cluster import peer_tls
 from ctxbox.server.cluster.forwarding import Forwarding, from_peers
 from ctxbox.server.services import open_services
-from ctxbox.settings import MAX_TIMEOUT_MS, Settings
 from ctxbox.store.cluster import ClusterStore, Peer
 
 _DRAIN_SECONDS = MAX_TIMEOUT_MS // 1000 + 30  # the chart's grace period is longer

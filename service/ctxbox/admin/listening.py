@@ -11,7 +11,7 @@ from typing import Any
 import uvicorn
 from starlette.types import ASGIApp
 
-from ctxbox.errors import UnavailableError
+from ctxbox.base.errors import UnavailableError
 from ctxbox.server.app import build_app
 from ctxbox.server.cluster.forwarding import Forwarding
 from ctxbox.server.housekeeping import start_housekeeping

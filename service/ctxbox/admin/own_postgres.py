@@ -8,7 +8,7 @@ import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
 
-from ctxbox.errors import UnavailableError
+from ctxbox.base.errors import UnavailableError
 from ctxbox.sandbox.docker.builder import Builder
 from ctxbox.sandbox.docker.engine import Engine, RefusedError
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ctxbox.errors import InvalidInputError
+from ctxbox.base.errors import InvalidInputError
 
 
 class ClientOnlyError(InvalidInputError):

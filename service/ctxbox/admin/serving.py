@@ -14,11 +14,11 @@ import uvicorn
 
 from ctxbox.admin.bootstrap import prepare_database
 from ctxbox.admin.listening import bind, http_config, running_app, serve_until_stopped
-from ctxbox.cluster_settings import load_cluster_settings
+from ctxbox.config.cluster import load_cluster_settings
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.docker.backend import open_docker
 from ctxbox.server.logs import configure_logging
 from ctxbox.server.services import open_services
-from ctxbox.settings import Settings
 
 _log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from ctxbox.admin.own_postgres import has_own_postgres
 from ctxbox.app.tokens import Grant, TokenOffice
 from ctxbox.app.validation import validating
 from ctxbox.client.progress import say
-from ctxbox.settings import load_settings
+from ctxbox.config.server import load_settings
 from ctxbox.store.database import open_database
 from ctxbox.store.tokens import Tokens
 from ctxbox.workspace.host_paths import HostPaths

@@ -5,9 +5,9 @@ import os
 from typing import Any
 from urllib.parse import urlsplit
 
-from ctxbox.client.connection import Server
+from ctxbox.base.errors import NotFoundError, UnavailableError
 from ctxbox.client.credentials import Login, is_loopback
-from ctxbox.errors import NotFoundError, UnavailableError
+from ctxbox.client.http.connection import Server
 
 
 class TokenServer:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ctxbox.agents.limits import Limit, Limits
+from ctxbox.base.text import RESULT_LIMIT_BYTES
 from ctxbox.sessions.observations import Narrated, Observation, ToolFinished
-from ctxbox.text import RESULT_LIMIT_BYTES
 
 Payload = Mapping[str, Any]
 

@@ -9,8 +9,8 @@ from uuid import UUID
 from ctxbox.agents.contract import Checkout, Payload, Report
 from ctxbox.agents.fields import mapping, text
 from ctxbox.agents.table import load_agent
-from ctxbox.errors import InvalidInputError
-from ctxbox.project_config import ProjectConfig, parse_project_config
+from ctxbox.base.errors import InvalidInputError
+from ctxbox.config.project import ProjectConfig, parse_project_config
 from ctxbox.redaction import scrub_record
 from ctxbox.sessions import observations as seen
 

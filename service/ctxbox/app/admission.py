@@ -8,10 +8,10 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
-from ctxbox.errors import BusyError
+from ctxbox.base.errors import BusyError
+from ctxbox.config.server import Settings
 from ctxbox.scheduling.fair_share import FairShare, Lanes
 from ctxbox.scheduling.start_queue import StartQueue
-from ctxbox.settings import Settings
 
 SMALL_BYTES = 64 * 1024  # a request or an output of this size needs no share of memory
 

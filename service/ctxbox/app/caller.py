@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ctxbox.agents.table import shown_of_command
+from ctxbox.git.gaps import GitGap
 from ctxbox.store.sessions import CurrentSession
 from ctxbox.store.tokens import Identity
-from ctxbox.workspace.git_gaps import GitGap
 from ctxbox.workspace.ref import HostFolder, Mirror, WorkspaceRef
 
 
@@ -25,7 +25,7 @@ class Caller:
     identity: Identity
     workspace: str | None
     meta: Mapping[str, Any] = field(default_factory=dict)  # an MCP call's `_meta`
-    project: str | None = None  # as the client gave it; `placement.project_of` also works it out for others
+    project: str | None = None  # as the client gave it; `lookup.project_of` also works it out for others
     checkout: str | None = None
     session: CurrentSession | None = None  # set for an MCP call that is tied to exactly one
     find_session: Callable[[], Awaitable[CurrentSession | None]] | None = None  # if looking for it was put off

@@ -8,9 +8,9 @@ from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
-from ctxbox.background import Background
-from ctxbox.errors import UnavailableError
-from ctxbox.scheduling.party import acting_for
+from ctxbox.base.background import Background
+from ctxbox.base.errors import UnavailableError
+from ctxbox.scheduling.requester import acting_for
 from ctxbox.store.cluster import ClusterStore, Peer
 from ctxbox.workspace.mirror.store import Mirrors
 

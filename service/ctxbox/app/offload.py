@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ctxbox import text
-from ctxbox.compressor.output import compress_output
-from ctxbox.documents import Document, Owner, Stored
-from ctxbox.errors import CtxboxError
-from ctxbox.outputs.library import Library
+from ctxbox.base import text
+from ctxbox.base.documents import Document, Owner, Stored
+from ctxbox.base.errors import CtxboxError
+from ctxbox.compressor.digest.output import compress_output
+from ctxbox.outputs.output_store import OutputStore
 from ctxbox.outputs.rendering import render
 from ctxbox.redaction import redact
 from ctxbox.scheduling.pacing import paced
@@ -37,8 +37,8 @@ class Kept:
 class Offload:
     """All text must arrive cleaned; see `text.clean`."""
 
-    def __init__(self, library: Library, workers: TextWorkers) -> None:
-        self._library = library
+    def __init__(self, output_store: OutputStore, workers: TextWorkers) -> None:
+        self._output_store = output_store
         self._workers = workers
 
     async def store(self, owner: Owner, output: Document) -> Stored:
@@ -56,13 +56,13 @@ class Offload:
             replace(output, source=_output_label(output.source), text=await self.redact(output.text))
             async for output in paced(outputs)
         ]
-        return await self._library.store_all(owner, redacted, session_id=session_id)
+        return await self._output_store.store_all(owner, redacted, session_id=session_id)
 
     async def keep(self, owner: Owner, source: str, output: str) -> Kept:
         output = await self.redact(output)
         try:
             async with asyncio.timeout(_STORING_SECONDS):
-                return Kept(output, await self._library.store(owner, _output_label(source), output))
+                return Kept(output, await self._output_store.store(owner, _output_label(source), output))
         except (CtxboxError, TimeoutError) as error:
             return Kept(output, None, text.shorten(str(error), 200) or "the server is busy")
 
@@ -97,7 +97,7 @@ class Offload:
 
     async def _answers(self, owner: Owner, stored: Stored, queries: Sequence[str], limit_bytes: int) -> str:
         try:
-            results = await self._library.search(owner, queries, handles=[stored.handle])
+            results = await self._output_store.search(owner, queries, handles=[stored.handle])
         except CtxboxError:
             return ""
         return render(results, limit_bytes) if any(result.hits for result in results) else ""

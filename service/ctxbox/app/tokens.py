@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import to_jsonable_python
 
-from ctxbox.errors import InvalidInputError, NotFoundError
+from ctxbox.base.errors import InvalidInputError, NotFoundError
 from ctxbox.store.tokens import Tokens
 from ctxbox.workspace.host_paths import HostPaths
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from ctxbox import text
-from ctxbox.errors import InvalidInputError
+from ctxbox.base import text
+from ctxbox.base.errors import InvalidInputError
 
 _MAX_PROBLEMS = 5
 

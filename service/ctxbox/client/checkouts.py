@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from ctxbox.client.git_facts import Repository
 from ctxbox.client.git_folders import records_folder, save_record
-from ctxbox.workspace.identity import id_of_checkout
+from ctxbox.git.identity import id_of_checkout
 
 MAX_DEPARTED_CHECKOUTS = 1000
 

@@ -10,8 +10,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from ctxbox.base.small_files import read_bytes
 from ctxbox.client.credentials import home, write_private
-from ctxbox.workspace.small_files import read_bytes
 
 _MAX_LINE_CHARS = 4096
 _LINE = re.compile(
@@ -55,7 +55,7 @@ def _has_ever_indexed(root: str, git: str, shared: str) -> bool:
     record = os.path.join(records_folder(), f"{name}.link")
     if os.path.exists(record):
         return True
-    from ctxbox.client.git_index import id_length, was_made_from
+    from ctxbox.git.index import id_length, was_made_from
 
     if not was_made_from(os.path.join(git, "index"), root, id_length(setting(shared, "extensions.objectformat"))):
         return False

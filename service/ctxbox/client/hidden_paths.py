@@ -3,9 +3,9 @@
 import contextlib
 import os
 
+from ctxbox.base.errors import InvalidInputError
 from ctxbox.client.hook.local_facts import project_config
 from ctxbox.client.project import checkout_root
-from ctxbox.errors import InvalidInputError
 from ctxbox.workspace.hidden import HiddenRules, hide_in_config, holds_home_folder
 
 

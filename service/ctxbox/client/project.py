@@ -5,7 +5,7 @@ import os
 from ctxbox.client.checkouts import project_of
 from ctxbox.client.git_facts import Repository, branch_of
 from ctxbox.client.git_folders import first_line, git_folder
-from ctxbox.workspace.git_marker import has_git
+from ctxbox.git.marker import has_git
 
 
 def checkout_root(folder: str) -> str:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 from ctxbox.folding import index, keeping
 from ctxbox.folding.archive import Archive, Exchange, Page
-from ctxbox.folding.history import History, Item, Kind
+from ctxbox.folding.history import History, Item, MessageKind
 from ctxbox.folding.rereads import supplied_texts
 
 _PROMPT_START_CHARS = 1000
-_MODEL_STEPS = (Kind.REPLY, Kind.CALL)
+_MODEL_STEPS = (MessageKind.REPLY, MessageKind.CALL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,12 +63,12 @@ def apply(history: History, fold: Fold) -> list[Item]:
     start = history.steps[fold.cut]
     last_seen = history.steps[fold.seen - 1]
     items = _what_stays(history, fold)
-    items.append(Item(Kind.INDEX, fold.index, call_id=f"ctxbox_{fold.mark[:16]}", tool=fold.search_tool))
+    items.append(Item(MessageKind.INDEX, fold.index, call_id=f"ctxbox_{fold.mark[:16]}", tool=fold.search_tool))
     supplied = supplied_texts(history, start)
     for position, item in enumerate(history.items[start:], start):
         if position in supplied:
             items.append(replace(item, text=supplied[position], rewritten=True))
-        elif item.kind is not Kind.THINKING or position > last_seen:
+        elif item.kind is not MessageKind.THINKING or position > last_seen:
             items.append(item)
     return items
 
@@ -86,10 +86,10 @@ def due_cut(history: History, fold: Fold, policy: Policy, *, cold: bool) -> int 
     if not gathered:
         return None
     since = history.steps[fold.seen - 1] if fold.seen else 0
-    gathered += sum(item.size_bytes for item in history.items[since:] if item.kind is Kind.THINKING)
+    gathered += sum(item.size_bytes for item in history.items[since:] if item.kind is MessageKind.THINKING)
     if cold:
         batch_tokens = policy.batch_when_cold_tokens
-    elif history.step(-1).kind is Kind.PROMPT:
+    elif history.step(-1).kind is MessageKind.PROMPT:
         batch_tokens = policy.batch_at_prompt_tokens
     else:
         batch_tokens = policy.batch_tokens
@@ -131,7 +131,7 @@ def _make(history: History, previous: Fold, cut: int, archive: Archive) -> Fold:
     lines = []
     for number in candidates:
         item = history.step(number)
-        if item.kind is Kind.PROMPT and not keeping.is_local(item):
+        if item.kind is MessageKind.PROMPT and not keeping.is_local(item):
             lines.append(index.line_for_prompt(archive.screen(Exchange(item.text)).words))
         elif number in handles:
             lines.append(index.line_for(screened[number], handles[number]))
@@ -158,12 +158,12 @@ def _exchanges(history: History, numbers: list[int]) -> Iterator[tuple[int, Exch
     words: list[str] = []
     for number in numbers:
         item = history.step(number)
-        if item.kind is Kind.REPLY:
+        if item.kind is MessageKind.REPLY:
             words.append(item.text)
             if number + 1 not in leaving or history.step(number + 1).kind not in _MODEL_STEPS:
                 yield number, Exchange("\n".join(words))
                 words = []
-        elif item.kind is Kind.CALL and (result := history.result_of(number)):
+        elif item.kind is MessageKind.CALL and (result := history.result_of(number)):
             yield number, Exchange("\n".join(words), item.tool, item.arguments, result.text, result.failed)
             words = []
 
@@ -187,15 +187,15 @@ def _what_stays(history: History, fold: Fold) -> list[Item]:
     staying = []
     for position in reversed(range(opening, history.steps[fold.cut])):
         item = history.items[position]
-        if item.kind is Kind.PROMPT:
+        if item.kind is MessageKind.PROMPT:
             if note := fold.cut_prompts.get(marks[position]):
                 item = replace(item, text=item.text[:_PROMPT_START_CHARS] + note, rewritten=True)
             staying.append(item)
-        elif item.kind is Kind.NOTICE:
+        elif item.kind is MessageKind.NOTICE:
             if item.opaque or item.text not in notices:
                 staying.append(item)
                 notices.add(item.text)
-        elif item.kind is Kind.RESULT:
+        elif item.kind is MessageKind.RESULT:
             if position not in history.partners or history.partners[position] in kept:
                 staying.append(item)
         elif position in kept:

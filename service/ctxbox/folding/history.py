@@ -12,7 +12,7 @@ Json = dict[str, Any]
 _FRAMING_BYTES = 120  # what a provider puts around a call, and again around its result
 
 
-class Kind(Enum):
+class MessageKind(Enum):
     PROMPT = auto()  # the user's words
     NOTICE = auto()  # what the client added, and whatever we do not know
     THINKING = auto()
@@ -26,7 +26,7 @@ class Kind(Enum):
 class Item:
     """One block of a conversation. An item is replaced, never changed; freezing it would slow every request."""
 
-    kind: Kind
+    kind: MessageKind
     text: str = ""
     native: Any = None  # the block as it came
     message: Any = None  # what held the block, for a format that has such a thing
@@ -39,8 +39,8 @@ class Item:
 
     @property
     def size_bytes(self) -> int:
-        text = json.dumps(self.arguments, ensure_ascii=False) if self.kind is Kind.CALL else self.text
-        framing = _FRAMING_BYTES if self.kind in (Kind.CALL, Kind.RESULT) else 0
+        text = json.dumps(self.arguments, ensure_ascii=False) if self.kind is MessageKind.CALL else self.text
+        framing = _FRAMING_BYTES if self.kind in (MessageKind.CALL, MessageKind.RESULT) else 0
         return framing + (len(text) if text.isascii() else len(text.encode(errors="replace")))
 
 
@@ -65,11 +65,11 @@ class History:
         position = len(self.items)
         self.items.append(item)
         kind = item.kind
-        if kind is Kind.NOTICE or kind is Kind.THINKING:
+        if kind is MessageKind.NOTICE or kind is MessageKind.THINKING:
             return
-        if kind is Kind.CALL:
+        if kind is MessageKind.CALL:
             self._open_calls[item.call_id] = position
-        elif kind is Kind.RESULT and item.call_id in self._open_calls:
+        elif kind is MessageKind.RESULT and item.call_id in self._open_calls:
             call = self._open_calls.pop(item.call_id)
             self.partners[call] = position
             self.partners[position] = call
@@ -88,5 +88,5 @@ class History:
 
     def opening_length(self) -> int:
         """How many items precede the model's first. They hold the task and the project's rules."""
-        others = (at for at, item in enumerate(self.items) if item.kind not in (Kind.PROMPT, Kind.NOTICE))
+        others = (at for at, item in enumerate(self.items) if item.kind not in (MessageKind.PROMPT, MessageKind.NOTICE))
         return next(others, len(self.items))

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from ctxbox.base.text import clean, shorten, size
 from ctxbox.folding.archive import Exchange
-from ctxbox.text import clean, shorten, size
 
 LIMIT_BYTES = 20_000  # under 15,000 tokens even if it were all handles
 _SNAPSHOT_BYTES = 4096

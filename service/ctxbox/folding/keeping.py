@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ctxbox.folding.history import History, Item, Kind
+from ctxbox.folding.history import History, Item, MessageKind
 
 LONG_PROMPT_CHARS = 2000
 _WHOLE_LONG_PROMPTS_CHARS = 12_000
@@ -34,10 +34,10 @@ _NOTICE_STARTS = (
 )
 
 
-def user_kind(text: str, previous: Item | None) -> Kind:
+def user_kind(text: str, previous: Item | None) -> MessageKind:
     """Whether text in the user's voice is a prompt, or rules and skills that the client loaded."""
     is_skill = previous is not None and previous.text.startswith(("<command-message>", "Launching skill:"))
-    return Kind.NOTICE if is_skill or text.lstrip().startswith(_NOTICE_STARTS) else Kind.PROMPT
+    return MessageKind.NOTICE if is_skill or text.lstrip().startswith(_NOTICE_STARTS) else MessageKind.PROMPT
 
 
 def always_stays(history: History, number: int) -> bool:
@@ -45,7 +45,7 @@ def always_stays(history: History, number: int) -> bool:
     item = history.step(number)
     if item.opaque or len(item.text) > _STORABLE_CHARS:
         return True
-    if item.kind is Kind.REPLY:
+    if item.kind is MessageKind.REPLY:
         return False
     result = history.result_of(number)
     if result is None or result.opaque or len(result.text) > _STORABLE_CHARS:
@@ -80,7 +80,7 @@ def open_tasks(history: History) -> set[int]:
 def prompts_to_cut(history: History, cut: int) -> Iterable[int]:
     """Long prompts before the cut, but for the opening, the one being worked on, and the newest that fit."""
     opening = history.opening_length()
-    prompts = [number for number in range(cut) if history.step(number).kind is Kind.PROMPT]
+    prompts = [number for number in range(cut) if history.step(number).kind is MessageKind.PROMPT]
     room = _WHOLE_LONG_PROMPTS_CHARS
     for number in reversed(prompts):
         length = len(history.step(number).text)

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from ctxbox.folding.folds import Policy
 from ctxbox.folding.formats import CACHE_SECONDS, INDEX_ARGUMENTS, READ_TOOL, SEARCH_TOOL, Format, text_of
-from ctxbox.folding.history import History, Item, Json, Kind
+from ctxbox.folding.history import History, Item, Json, MessageKind
 from ctxbox.folding.keeping import user_kind
 
 
@@ -14,7 +14,7 @@ def _read(request: Json) -> History:
     for message in request["messages"]:
         if message["role"] == "system":
             text, opaque = text_of(message["content"])
-            history.append(Item(Kind.NOTICE, text, None, message, opaque=opaque or len(message) > 2))
+            history.append(Item(MessageKind.NOTICE, text, None, message, opaque=opaque or len(message) > 2))
             continue
         for block in _blocks(message):
             history.append(_item(block, message, history.items[-1] if history.items else None))
@@ -31,19 +31,19 @@ def _item(block: Json, message: Json, previous: Item | None) -> Item:
         case "user", "tool_result":
             text, opaque = text_of(block.get("content", ""))
             failed = bool(block.get("is_error"))
-            return Item(Kind.RESULT, text, block, message, block["tool_use_id"], failed=failed, opaque=opaque)
+            return Item(MessageKind.RESULT, text, block, message, block["tool_use_id"], failed=failed, opaque=opaque)
         case "assistant", "tool_use":
-            return Item(Kind.CALL, "", block, message, block["id"], block["name"], dict(block["input"]))
+            return Item(MessageKind.CALL, "", block, message, block["id"], block["name"], dict(block["input"]))
         case "assistant", "text":
-            return Item(Kind.REPLY, block["text"], block, message)
+            return Item(MessageKind.REPLY, block["text"], block, message)
         case "assistant", "thinking" | "redacted_thinking":
             # Only its size matters. Where the text is left out or summarised, the signature carries the whole.
             text = max(block.get("thinking", ""), block.get("signature", ""), block.get("data", ""), key=len)
-            return Item(Kind.THINKING, text, block, message)
+            return Item(MessageKind.THINKING, text, block, message)
         case "user", "text":
             return Item(user_kind(block["text"], previous), block["text"], block, message)
         case "user" | "assistant", _:
-            return Item(Kind.NOTICE, "", block, message, opaque=True)
+            return Item(MessageKind.NOTICE, "", block, message, opaque=True)
     raise ValueError("an unknown role")
 
 
@@ -68,7 +68,7 @@ def _messages(items: Sequence[Item]) -> Iterator[Json]:
     for _, group in groupby(items, key=lambda item: id(item.message)):
         parts = list(group)
         message = parts[0].message
-        if parts[0].kind is Kind.INDEX:
+        if parts[0].kind is MessageKind.INDEX:
             yield from _index_messages(parts[0])
         elif message["role"] == "system":
             yield message
@@ -81,7 +81,7 @@ def _block(item: Item) -> Json:
     block: Json = item.native
     if not item.rewritten:
         return block
-    return block | {"content" if item.kind is Kind.RESULT else "text": item.text}
+    return block | {"content" if item.kind is MessageKind.RESULT else "text": item.text}
 
 
 def _index_messages(index: Item) -> Iterator[Json]:

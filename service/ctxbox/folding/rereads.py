@@ -1,6 +1,6 @@
 """Claude Code answers a repeated read by pointing at the earlier result, which may have been folded."""
 
-from ctxbox.folding.history import History, Item, Kind
+from ctxbox.folding.history import History, Item, MessageKind
 
 _POINTERS = ("Wasted call", "File unchanged since last read")
 
@@ -18,7 +18,7 @@ def supplied_texts(history: History, start: int) -> dict[int, str]:
 
 
 def _is_pointer(item: Item) -> bool:
-    return item.kind is Kind.RESULT and item.text.startswith(_POINTERS)
+    return item.kind is MessageKind.RESULT and item.text.startswith(_POINTERS)
 
 
 def _earlier_results(history: History, call_position: int) -> list[int]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ctxbox.folding.folds import Policy
 from ctxbox.folding.formats import INDEX_ARGUMENTS, READ_TOOL, SEARCH_TOOL, Format, text_of
-from ctxbox.folding.history import History, Item, Json, Kind
+from ctxbox.folding.history import History, Item, Json, MessageKind
 from ctxbox.folding.keeping import user_kind
 
 _NAMESPACE = "mcp__ctxbox"
@@ -27,21 +27,23 @@ def _item(native: Json) -> Item:
     match native.get("type", "message"):
         case "function_call_output" | "custom_tool_call_output":
             text, opaque = text_of(native["output"])
-            return Item(Kind.RESULT, text, native, call_id=native["call_id"], opaque=opaque)
+            return Item(MessageKind.RESULT, text, native, call_id=native["call_id"], opaque=opaque)
         case "function_call":
-            return Item(Kind.CALL, "", native, None, native["call_id"], native["name"], _parsed(native["arguments"]))
+            return Item(
+                MessageKind.CALL, "", native, None, native["call_id"], native["name"], _parsed(native["arguments"])
+            )
         case "custom_tool_call":
             arguments = {"code" if native["name"] == "exec" else "command": native["input"]}
-            return Item(Kind.CALL, "", native, None, native["call_id"], native["name"], arguments)
+            return Item(MessageKind.CALL, "", native, None, native["call_id"], native["name"], arguments)
         case "reasoning":
-            return Item(Kind.THINKING, native.get("encrypted_content") or "", native)
+            return Item(MessageKind.THINKING, native.get("encrypted_content") or "", native)
         case "message":
             text, opaque = text_of(native["content"])
             if native["role"] == "assistant":
-                return Item(Kind.REPLY, text, native, opaque=opaque)
-            kind = user_kind(text, None) if native["role"] == "user" and not opaque else Kind.NOTICE
+                return Item(MessageKind.REPLY, text, native, opaque=opaque)
+            kind = user_kind(text, None) if native["role"] == "user" and not opaque else MessageKind.NOTICE
             return Item(kind, text, native, opaque=opaque)
-    return Item(Kind.NOTICE, "", native, opaque=True)
+    return Item(MessageKind.NOTICE, "", native, opaque=True)
 
 
 def _parsed(arguments: str) -> Json:
@@ -57,24 +59,24 @@ def _write(request: Json, items: Sequence[Item]) -> Json:
     written: list[Json] = []
     follows_reasoning = False
     for item in items:
-        if item.kind is Kind.INDEX:
+        if item.kind is MessageKind.INDEX:
             written += _index_items(item)
         elif _is_the_models(item) and not follows_reasoning:
             # By its id, the API would ask for the reasoning that came with the item.
             written.append({key: value for key, value in item.native.items() if key != "id"})
-        elif item.rewritten and item.kind is Kind.RESULT:
+        elif item.rewritten and item.kind is MessageKind.RESULT:
             written.append(item.native | {"output": item.text})
         elif item.rewritten:
             written.append(item.native | {"content": [{"type": "input_text", "text": item.text}]})
         else:
             written.append(item.native)
-        if item.kind in (Kind.THINKING, Kind.PROMPT, Kind.RESULT):
-            follows_reasoning = item.kind is Kind.THINKING
+        if item.kind in (MessageKind.THINKING, MessageKind.PROMPT, MessageKind.RESULT):
+            follows_reasoning = item.kind is MessageKind.THINKING
     return request | {"input": written}
 
 
 def _is_the_models(item: Item) -> bool:
-    return item.kind in (Kind.REPLY, Kind.CALL) or item.native.get("type") in _BUILT_IN_CALLS
+    return item.kind in (MessageKind.REPLY, MessageKind.CALL) or item.native.get("type") in _BUILT_IN_CALLS
 
 
 def _index_items(index: Item) -> Iterator[Json]:

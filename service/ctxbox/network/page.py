@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from ctxbox import markdown, text
+from ctxbox.base import markdown, text
 
 MAX_URL_CHARS = 2000
 

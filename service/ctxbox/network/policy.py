@@ -39,7 +39,7 @@ class Policy(StrEnum):
     FETCH = "fetch"  # the allow-list, and public hosts
 
 
-class Kind(StrEnum):
+class HostKind(StrEnum):
     NAME = "name"
     SUBDOMAINS = "subdomains"
     ADDRESSES = "addresses"
@@ -47,7 +47,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Entry:
-    kind: Kind
+    kind: HostKind
     host: str
     ports: str  # as Squid writes them
 
@@ -62,8 +62,10 @@ def parse_entry(entry: str) -> Entry:
             raise ValueError("write HOST, HOST:PORT or HOST:*")
         ports = _ports(parts["port"])
         if parts["bracketed"] or _NUMBER.fullmatch(parts["plain"].partition("/")[0].rstrip(".").rpartition(".")[2]):
-            return Entry(Kind.ADDRESSES, str(_reachable(parse_addresses(parts["bracketed"] or parts["plain"]))), ports)
-        kind = Kind.SUBDOMAINS if entry.startswith("*.") else Kind.NAME
+            return Entry(
+                HostKind.ADDRESSES, str(_reachable(parse_addresses(parts["bracketed"] or parts["plain"]))), ports
+            )
+        kind = HostKind.SUBDOMAINS if entry.startswith("*.") else HostKind.NAME
         return Entry(kind, _name(parts["plain"].removeprefix("*.")), ports)
     except ValueError as error:
         raise ValueError(f"{entry[:80]!r} is not usable: {error}") from None

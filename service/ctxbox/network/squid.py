@@ -4,7 +4,7 @@ import ipaddress
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from ctxbox.network.policy import OWN, PRIVATE, SPECIAL, WEB_PORTS, Addresses, Entry, Kind, Policy
+from ctxbox.network.policy import OWN, PRIVATE, SPECIAL, WEB_PORTS, Addresses, Entry, HostKind, Policy
 
 PORTS = {Policy.SCRIPTS: 3128, Policy.FETCH: 3129}
 MAX_OPEN_FILES = 16384
@@ -77,7 +77,7 @@ def configuration(allowed: Sequence[Entry], *, fetch_public: bool, also_private:
     lines += ["acl fetching myportname fetch", f"acl public all-of {'fetching web_ports' if fetch_public else '!all'}"]
     for name, ranges in (("own", OWN), ("special", SPECIAL), ("private", (*PRIVATE, *also_private))):
         lines += _address_list(name, ranges)
-    lines += (f"acl {kind} all-of !all" for kind in Kind)  # the lines of one list are alternatives
+    lines += (f"acl {kind} all-of !all" for kind in HostKind)  # the lines of one list are alternatives
     for number, entry in enumerate(allowed):
         lines += (
             f"acl host{number} {_matcher(entry)}",
@@ -102,11 +102,11 @@ def explain(notes: bytes) -> str:
 def _matcher(entry: Entry) -> str:
     """With -n, an address never matches a name, nor a name an address, whatever DNS says."""
     match entry.kind:
-        case Kind.NAME:
+        case HostKind.NAME:
             return f"dstdomain -n {entry.host}"
-        case Kind.SUBDOMAINS:  # Squid's own `.NAME` would take in NAME itself
+        case HostKind.SUBDOMAINS:  # Squid's own `.NAME` would take in NAME itself
             return rf"dstdom_regex -n -i \.{entry.host.replace('.', '[.]')}$"
-        case Kind.ADDRESSES:
+        case HostKind.ADDRESSES:
             return f"dst -n {entry.host}"
 
 

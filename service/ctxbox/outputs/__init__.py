@@ -1,1 +1,1 @@
-"""Stored output and indexed documents: handles, reading and search. `library.Library` is the way in."""
+"""Stored output and indexed documents: handles, reading and search. `output_store.OutputStore` is the way in."""

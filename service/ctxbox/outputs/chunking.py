@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import count
 
-from ctxbox.documents import Passage
-from ctxbox.markdown import OPENING_FENCE, block_end
+from ctxbox.base.documents import Passage
+from ctxbox.base.markdown import OPENING_FENCE, block_end
 
 PASSAGE_CHARS = 1600
 CODE_BLOCK_CHARS = 7000  # a longer block cannot fit in a tool result, so it is cut like other text

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from zlib import crc32
 
-from ctxbox.documents import IndexEntry, Owner, Passage
+from ctxbox.base.documents import IndexEntry, Owner, Passage
 from ctxbox.outputs.ranking import term_counts
 
 _MAX_COUNT = 255  # a count is one byte

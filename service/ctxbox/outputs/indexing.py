@@ -4,7 +4,7 @@ import asyncio
 from functools import partial
 from weakref import WeakValueDictionary
 
-from ctxbox.documents import Owner
+from ctxbox.base.documents import Owner
 from ctxbox.outputs.index_entries import index_entries
 from ctxbox.scheduling.workers import TextWorkers
 from ctxbox.store.search import SearchStore

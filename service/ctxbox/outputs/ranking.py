@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from ctxbox.documents import Candidate, Hit, Passage
+from ctxbox.base.documents import Candidate, Hit, Passage
 from ctxbox.outputs.terms import located_words, terms, word_terms, words
 from ctxbox.sessions.search_entries import DIALOGUE_HEADINGS
 

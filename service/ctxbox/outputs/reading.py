@@ -8,9 +8,9 @@ from time import monotonic
 
 import re2  # type: ignore[import-untyped]  # ships no types
 
-from ctxbox.documents import Passage
-from ctxbox.errors import InvalidInputError
-from ctxbox.text import head, size, tail
+from ctxbox.base.documents import Passage
+from ctxbox.base.errors import InvalidInputError
+from ctxbox.base.text import head, size, tail
 
 NOTE_BYTES = 160
 _MAX_PATTERN_CHARS = 500

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ctxbox.documents import Hit, Result
+from ctxbox.base.documents import Hit, Result
+from ctxbox.base.text import RESULT_LIMIT_BYTES, head, shorten, size, tail
 from ctxbox.outputs.chunking import code_blocks
-from ctxbox.text import RESULT_LIMIT_BYTES, head, shorten, size, tail
 
 _MIN_EXCERPT_BYTES = 160
 _EVENT_EXCERPT_BYTES = 400  # a session is searched for a remark, not for a page

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from functools import partial
 from itertools import accumulate
 
-from ctxbox.documents import Result, Scope
+from ctxbox.base.documents import Result, Scope
 from ctxbox.outputs import ranking
 from ctxbox.outputs.index_entries import term_keys
 from ctxbox.outputs.terms import is_cjk, respellings, terms, word_terms, words

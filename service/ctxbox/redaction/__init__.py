@@ -7,9 +7,9 @@ bounded repeats or consumes what it scans, which keeps the whole pass linear.
 import re
 from collections.abc import Mapping
 
+from ctxbox.base.text import clean
 from ctxbox.redaction import assignments, forms, private_keys
 from ctxbox.redaction.judging import REDACTED, Span, holds_secret
-from ctxbox.text import clean
 
 __all__ = ["REDACTED", "redact", "scrub", "scrub_record"]
 

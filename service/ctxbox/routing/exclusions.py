@@ -1,7 +1,7 @@
 """The paths, commands and MCP tools that a project wants left alone."""
 
 from ctxbox import shell
-from ctxbox.project_config import ProjectConfig
+from ctxbox.config.project import ProjectConfig
 from ctxbox.sessions import observations as seen
 from ctxbox.workspace.hidden import HiddenRules
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ctxbox.agents.dialect import SERVER_NAME
-from ctxbox.compressor.prose import signals_confusion
+from ctxbox.compressor.prose.shortening import signals_confusion
 from ctxbox.sessions import observations as seen
 
 

@@ -7,13 +7,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from ctxbox.project_config import ProjectConfig
+from ctxbox.base.text import size
+from ctxbox.config.project import ProjectConfig
 from ctxbox.routing import printing
 from ctxbox.routing.exclusions import excludes_call, excludes_path
 from ctxbox.routing.instructions import REMINDER
 from ctxbox.routing.memory import Memory
 from ctxbox.sessions import observations as seen
-from ctxbox.text import size
 
 FLOOD_BYTES = 32 * 1024
 LONG_RUN_FILES = 12

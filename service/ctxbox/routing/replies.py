@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ctxbox.agents.contract import Piece
-from ctxbox.compressor.prose import MAX_PROSE_CHARS, Level, compress_chunk, compress_prose
+from ctxbox.compressor.prose.shortening import MAX_PROSE_CHARS, Level, compress_chunk, compress_prose
 from ctxbox.routing.memory import Memory
 from ctxbox.sessions.events import Category, Event, State
 

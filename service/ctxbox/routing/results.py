@@ -4,14 +4,14 @@ import re
 from dataclasses import dataclass
 
 from ctxbox.agents.dialect import SERVER_NAME
-from ctxbox.compressor.output import DEFAULT_LIMIT_BYTES
-from ctxbox.compressor.prose import Level, compress_prose
-from ctxbox.compressor.strict import strict_digest
-from ctxbox.project_config import ProjectConfig
+from ctxbox.base.text import size
+from ctxbox.compressor.digest.for_hook import strict_digest
+from ctxbox.compressor.digest.output import DEFAULT_LIMIT_BYTES
+from ctxbox.compressor.prose.shortening import Level, compress_prose
+from ctxbox.config.project import ProjectConfig
 from ctxbox.routing.exclusions import excludes_call
 from ctxbox.routing.printing import Output, output_of
 from ctxbox.sessions import observations as seen
-from ctxbox.text import size
 
 _NOTES_BYTES = 160  # room for what `with_handle` and an agent's `reply` add
 _SMALLEST_DIGEST_BYTES = 2000 - _NOTES_BYTES  # with them, it fits in the place of an agent's own preview

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 
-from ctxbox.errors import UnavailableError
+from ctxbox.base.errors import UnavailableError
 from ctxbox.sandbox.container import Container
-from ctxbox.sandbox.runner import Input, Job, Sight
-from ctxbox.workspace.mirror.stand_ins import Reach
+from ctxbox.sandbox.runner import Input, Job, Visibility
+from ctxbox.workspace.mirror.placeholders import PlaceholderAccess
 
 Blueprint = TypeVar("Blueprint")
 
@@ -25,8 +25,8 @@ class Setup(Generic[Blueprint]):
     """What a backend has worked out for one job."""
 
     blueprint: Blueprint  # all that a sandbox is made from; one started for an equal blueprint may serve the job
-    sight: Sight = field(default_factory=Sight)
-    watched: Mapping[bytes, Reach] = field(default_factory=dict)  # see `watch_list`
+    visibility: Visibility = field(default_factory=Visibility)
+    watched: Mapping[bytes, PlaceholderAccess] = field(default_factory=dict)  # see `watch_list`
     input: Input | None = None  # the job's, with a path as the sandbox sees it
     input_bytes: int = 0
     notice: str | None = None

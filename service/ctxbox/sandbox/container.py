@@ -6,16 +6,16 @@ import math
 from collections import deque
 from collections.abc import Mapping, Sequence
 
-from ctxbox.errors import UnavailableError
+from ctxbox.base.errors import UnavailableError
 from ctxbox.sandbox import wire
 from ctxbox.sandbox.runner import Input, InputStream, Outcome, Result
-from ctxbox.sandbox.wire import Kind
-from ctxbox.workspace.mirror.stand_ins import Reach, reaches_in
+from ctxbox.sandbox.wire import FrameType
+from ctxbox.workspace.mirror.placeholders import PlaceholderAccess, accesses_in
 
 _READ_BYTES = 256 * 1024
 _COMPLAINT_BYTES = 300
 _DEADLINE_MARGIN_SECONDS = 2  # the server's clock ends a run; the supervisor's is for when it cannot
-_OUTPUTS = (Kind.STDOUT, Kind.STDERR, Kind.PROXY, Kind.REACHED)
+_OUTPUTS = (FrameType.STDOUT, FrameType.STDERR, FrameType.PROXY, FrameType.REACHED)
 
 
 class LostError(UnavailableError):
@@ -45,18 +45,18 @@ class Container:
         self._reader = reader
         self._writer = writer
         self._decoder = decoder
-        self._frames: deque[tuple[Kind, bytes]] = deque()
+        self._frames: deque[tuple[FrameType, bytes]] = deque()
         self._output = {kind: io.BytesIO() for kind in _OUTPUTS}  # `getvalue` makes no copy
-        self._watched: Mapping[bytes, Reach] = {}
+        self._watched: Mapping[bytes, PlaceholderAccess] = {}
 
     @property
     def is_alive(self) -> bool:
         return not (self._reader.at_eof() or self._writer.is_closing())
 
     async def wait_until_ready(self) -> None:
-        await self._expect(Kind.READY)
+        await self._expect(FrameType.READY)
 
-    def watch(self, watched: Mapping[bytes, Reach]) -> None:
+    def watch(self, watched: Mapping[bytes, PlaceholderAccess]) -> None:
         """Before the offer: have the result say which of these the script reached for."""
         self._watched = watched
         if watched:
@@ -70,7 +70,7 @@ class Container:
             await self._send_input(input, answer_seconds)
         self._send(wire.offer(script, hidden, input))
         async with asyncio.timeout(answer_seconds):
-            await self._expect(Kind.ACCEPTED)
+            await self._expect(FrameType.ACCEPTED)
 
     async def run(self, *, deadline: float, max_output_bytes: int) -> Result:
         seconds_left = max(math.ceil(deadline - asyncio.get_running_loop().time()), 0)
@@ -102,7 +102,7 @@ class Container:
     async def _collect(self, room: int) -> Result:
         while True:
             kind, payload = await self._next()
-            if kind is Kind.ENDED:
+            if kind is FrameType.ENDED:
                 return self._result(*wire.ending(payload))
             if kind not in self._output:
                 raise wire.GarbledError
@@ -113,15 +113,15 @@ class Container:
 
     def _result(self, outcome: Outcome, number: int | None = None, detail: str = "") -> Result:
         stdout, stderr, notes, report = (self._output.pop(kind).getvalue() for kind in _OUTPUTS)
-        reached = reaches_in(report, self._watched)
-        return Result(outcome, stdout, stderr, number, detail, proxy_notes=notes, reached=reached)
+        accesses = accesses_in(report, self._watched)
+        return Result(outcome, stdout, stderr, number, detail, proxy_notes=notes, accesses=accesses)
 
-    async def _expect(self, wanted: Kind) -> None:
+    async def _expect(self, wanted: FrameType) -> None:
         while True:
             kind, payload = await self._next()
             if kind is wanted:
                 return
-            if kind is Kind.REFUSED:
+            if kind is FrameType.REFUSED:
                 raise _refusal(payload)
             if kind not in self._output:
                 raise self._lost()
@@ -129,7 +129,7 @@ class Container:
                 self._output[kind].write(payload)
 
     def _lost(self) -> LostError:
-        complaint = self._output[Kind.STDERR].getvalue()[-_COMPLAINT_BYTES:].decode(errors="replace").strip()
+        complaint = self._output[FrameType.STDERR].getvalue()[-_COMPLAINT_BYTES:].decode(errors="replace").strip()
         return LostError(f"the container ended before the script started{': ' if complaint else ''}{complaint}")
 
     def _send(self, data: bytes) -> None:
@@ -137,7 +137,7 @@ class Container:
             raise self._lost()
         self._writer.write(data)
 
-    async def _next(self) -> tuple[Kind, bytes]:
+    async def _next(self) -> tuple[FrameType, bytes]:
         while not self._frames:
             try:
                 data = await self._reader.read(_READ_BYTES)

@@ -1,6 +1,6 @@
 """The languages. Each has a folder of the same name in `images/`."""
 
-from ctxbox.errors import InvalidInputError
+from ctxbox.base.errors import InvalidInputError
 
 LANGUAGES: dict[str, tuple[str, ...]] = {  # name: aliases
     "javascript": ("js", "node", "nodejs", "bun"),

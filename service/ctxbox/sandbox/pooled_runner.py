@@ -8,15 +8,15 @@ from enum import Enum, auto
 from functools import partial
 from typing import Generic
 
-from ctxbox.background import Background
-from ctxbox.errors import CtxboxError, UnavailableError
-from ctxbox.full_disk import naming_full_disk
+from ctxbox.base.background import Background
+from ctxbox.base.errors import CtxboxError, UnavailableError
+from ctxbox.base.full_disk import naming_full_disk
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.backend import Backend, Blueprint, FullError, MountFailedError, Setup
 from ctxbox.sandbox.container import Container, LostError
-from ctxbox.sandbox.pool import Pool, Start, Want, want_of
+from ctxbox.sandbox.pool import Pool, PoolKey, Start, pool_key_of
 from ctxbox.sandbox.runner import Job, Outcome, PoolHealth, Result
 from ctxbox.scheduling.start_queue import StartQueue
-from ctxbox.settings import Settings
 from ctxbox.workspace.ref import WorkspaceRef
 
 _SPARE_ANSWER_SECONDS = 3
@@ -62,7 +62,7 @@ class PooledRunner(Generic[Blueprint]):
                 start_by=math.inf,
                 deadline=math.inf,
                 max_output_bytes=0,
-                is_guess=True,
+                is_prewarm=True,
             )
             try:
                 with naming_full_disk():
@@ -72,10 +72,10 @@ class PooledRunner(Generic[Blueprint]):
                     raise
                 has_failed = True
             else:
-                self._pool.guess(want_of(job), setup.blueprint, rank)
+                self._pool.prewarm(pool_key_of(job), setup.blueprint, rank)
 
-    def drop_guesses(self, user_id: int, workspace: str | None) -> None:
-        self._pool.drop_guesses(user_id, workspace)
+    def drop_prewarms(self, user_id: int, workspace: str | None) -> None:
+        self._pool.drop_prewarms(user_id, workspace)
 
     async def ready(self) -> Mapping[str, bool]:
         try:
@@ -106,22 +106,22 @@ class PooledRunner(Generic[Blueprint]):
         except TimeoutError:
             return Result(Outcome.BUSY, detail="the workspace was still being checked, or the network proxy starting")
         result = await self._run(job, setup)
-        result = replace(result, sight=setup.sight)
+        result = replace(result, visibility=setup.visibility)
         return replace(result, notice=setup.notice, warning=setup.warning, input_bytes=setup.input_bytes)
 
     async def _run(self, job: Job, setup: Setup[Blueprint]) -> Result:
-        want = want_of(job)
+        key = pool_key_of(job)
         is_hurried = job.start_by - asyncio.get_running_loop().time() < _COLD_START_SECONDS
         try:
             async with asyncio.timeout_at(job.start_by):
-                container, supply = await self._find_container(want, job.script, setup)
+                container, supply = await self._find_container(key, job.script, setup)
         except MountFailedError:
             raise
         except UnavailableError as error:
             return Result(Outcome.FAULT, detail=str(error))
         except TimeoutError:
             if is_hurried:  # or the same call would fail again and again
-                self._pool.refill(want, setup.blueprint, 1)
+                self._pool.refill(key, setup.blueprint, 1)
             if is_hurried or self._backend.is_responsive:
                 return Result(Outcome.BUSY, detail="no container was ready in time")
             detail = f"{self._backend.name.capitalize()} gave no container in time; the script did not start"
@@ -137,11 +137,11 @@ class PooledRunner(Generic[Blueprint]):
             self._backend.retire(container, after_reply=has_ended)
             # One for one, so paced calls hold a single spare. Calls that outrun their spares get another.
             count = 2 if supply is _Supply.STARTING else 1
-            self._background.after_reply(partial(self._pool.refill, want, setup.blueprint, count))
+            self._background.after_reply(partial(self._pool.refill, key, setup.blueprint, count))
 
-    async def _find_container(self, want: Want, script: bytes, setup: Setup[Blueprint]) -> tuple[Container, _Supply]:
+    async def _find_container(self, key: PoolKey, script: bytes, setup: Setup[Blueprint]) -> tuple[Container, _Supply]:
         """A container that has accepted the job."""
-        spare = self._pool.take(want, setup.blueprint)
+        spare = self._pool.take(key, setup.blueprint)
         if spare:
             supply = _Supply.READY if spare.done() else _Supply.STARTING
             try:
@@ -149,12 +149,12 @@ class PooledRunner(Generic[Blueprint]):
             except (LostError, FullError, TimeoutError):
                 pass  # it died while it waited, or never started
         while True:
-            fresh = self._pool.start(want.user_id, setup.blueprint)
+            fresh = self._pool.start(key.user_id, setup.blueprint)
             try:
                 return await self._offer(fresh, script, setup, None), _Supply.NONE
             except FullError:
                 now = asyncio.get_running_loop().time()
-                if self._pool.give_way(want.user_id):
+                if self._pool.give_way(key.user_id):
                     self._gave_way_at = now
                 elif now > self._gave_way_at + _CLEARING_SECONDS:
                     raise
@@ -165,7 +165,7 @@ class PooledRunner(Generic[Blueprint]):
         try:
             container = start.result() if start.done() else await asyncio.shield(start)
             container.watch(setup.watched)
-            await container.offer(script, setup.sight.hidden, setup.input, answer_seconds=answer_seconds)
+            await container.offer(script, setup.visibility.hidden, setup.input, answer_seconds=answer_seconds)
         except BaseException:
             self._pool.abandon(start)
             raise

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from ctxbox.assets import IMAGES
-from ctxbox.errors import InvalidInputError
+from ctxbox.base.assets import IMAGES
+from ctxbox.base.errors import InvalidInputError
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.languages import LANGUAGES, find_language
-from ctxbox.settings import Settings
 
 PROXY = "proxy"
 FETCH = "fetch"  # run as a language is, but never offered as one
 
 # Modules of ours that also run inside sandboxes, by the recipe that installs them.
-_MODULES = {"supervisor": ("ctxbox/decoding.py", "ctxbox/sandbox/scripts/load_input.py")}
+_MODULES = {"supervisor": ("ctxbox/base/decoding.py", "ctxbox/sandbox/scripts/load_input.py")}
 _SOURCE = Path(__file__).parents[2]
 _NEEDS = re.compile(rb"^ARG (\w+)=ctxbox-([\w-]+)$", re.MULTILINE)
 

@@ -4,7 +4,7 @@ import re
 import signal
 from dataclasses import replace
 
-from ctxbox import decoding, text
+from ctxbox.base import decoding, text
 from ctxbox.sandbox.runner import Outcome, Result
 
 STDERR_LIMIT_BYTES = 1024

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol
 
+from ctxbox.git.gaps import GitGap
 from ctxbox.network.policy import Policy
-from ctxbox.workspace.git_gaps import GitGap
-from ctxbox.workspace.mirror.stand_ins import Reach
+from ctxbox.workspace.mirror.placeholders import PlaceholderAccess
 from ctxbox.workspace.ref import WorkspaceRef
 
 
@@ -57,11 +57,11 @@ class Job:
     start_by: float  # on the event loop's clock; a script that cannot start by then is not started
     deadline: float
     max_output_bytes: int
-    is_guess: bool = False  # it is only set up, to learn its blueprint, and nothing costly may be begun for it
+    is_prewarm: bool = False  # it is only set up, to learn its blueprint, and nothing costly may be begun for it
 
 
 @dataclass(frozen=True)
-class Sight:
+class Visibility:
     """How much of its workspace a sandbox sees."""
 
     hidden: tuple[str, ...] = ()  # the paths that do not show
@@ -77,8 +77,8 @@ class Result:
     number: int | None = None  # the exit code, or the signal
     detail: str = ""  # the cause of BUSY or FAULT
     warm: bool = False
-    sight: Sight = field(default_factory=Sight)
-    reached: tuple[Reach, ...] = ()  # the stand-ins of a mirror that the script reached for
+    visibility: Visibility = field(default_factory=Visibility)
+    accesses: tuple[PlaceholderAccess, ...] = ()  # the placeholders of a mirror that the script reached for
     proxy_notes: bytes = b""  # a line for each request that the proxy failed
     notice: str | None = None  # something about the workspace that may explain a failure
     warning: str = ""  # how the sandbox differed from what the project asks for; shown whatever the outcome
@@ -106,7 +106,7 @@ class Runner(Protocol):
         No job waits for these, or loses its spare to them. A workspace that cannot be shown may raise.
         """
 
-    def drop_guesses(self, user_id: int, workspace: str | None) -> None:
+    def drop_prewarms(self, user_id: int, workspace: str | None) -> None:
         """Remove what `warm` started for the workspace of that name, and no job has taken."""
 
     async def ready(self) -> Mapping[str, bool]:

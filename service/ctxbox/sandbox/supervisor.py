@@ -1,7 +1,7 @@
 """The arguments of a sandbox's supervisor (images/supervisor/supervise.c)."""
 
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.mounts.view import View
-from ctxbox.settings import Settings
 
 _IDLE_MARGIN_SECONDS = 30  # the pool lets go first; this timer is for when the server cannot
 

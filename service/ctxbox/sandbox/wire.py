@@ -11,7 +11,7 @@ _MAX_FRAME_BYTES = 2**20
 _INPUT_COPY = "/tmp/.ctxbox/input"
 
 
-class Kind(IntEnum):
+class FrameType(IntEnum):
     READY = ord("R")
     REFUSED = ord("N")
     ACCEPTED = ord("A")
@@ -96,10 +96,10 @@ class Decoder:
     def __init__(self) -> None:
         self._splitter = Splitter(_HEADER)
 
-    def feed(self, data: bytes) -> Iterator[tuple[Kind, bytes]]:
+    def feed(self, data: bytes) -> Iterator[tuple[FrameType, bytes]]:
         for kind, payload in self._splitter.feed(data):
             try:
-                known = Kind(kind)
+                known = FrameType(kind)
             except ValueError:
                 raise GarbledError from None
             yield known, payload

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Hashable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 
-from ctxbox.scheduling.party import current_party
+from ctxbox.scheduling.requester import current_requester
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +114,7 @@ class Lanes:
         return self.ordinary.capacity + self.urgent.capacity
 
     def take(self, amount: int = 1) -> AbstractAsyncContextManager[None]:
-        """Takes it for the current party."""
-        party = current_party()
-        share = self.urgent if party.is_urgent else self.ordinary
-        return share.take(party.user, amount)
+        """Takes it for the current requester."""
+        requester = current_requester()
+        share = self.urgent if requester.is_urgent else self.ordinary
+        return share.take(requester.user, amount)

@@ -21,7 +21,7 @@ class _Demand(IntEnum):
 
 
 @dataclass(eq=False)
-class Guess:
+class Prewarm:
     """Marks a start that no call has asked for yet."""
 
     rank: int = 0  # 0 for its user's likeliest
@@ -35,7 +35,7 @@ class StartQueue:
     others are at work, a flood gets a third of the slots, or none if that is just one. Each `pause_seconds`, the
     oldest start is exempt from all this, so that nobody starves.
 
-    A guess starts only while nothing else could and half of the slots would stay free. It holds no slot, so no other
+    A prewarm starts only while nothing else could and half of the slots would stay free. It holds no slot, so no other
     start ever waits for it.
     """
 
@@ -49,27 +49,27 @@ class StartQueue:
         self._at_work_until: dict[int, float] = {}
         self._next_exemption = -math.inf
         self._timer: asyncio.TimerHandle | None = None
-        self._guesses_waiting: dict[Guess, asyncio.Event] = {}  # oldest first
-        self._guesses_starting: set[Guess] = set()
+        self._prewarms_waiting: dict[Prewarm, asyncio.Event] = {}  # oldest first
+        self._prewarms_starting: set[Prewarm] = set()
 
     @asynccontextmanager
-    async def guessed_turn(self, user: int, guess: Guess) -> AsyncIterator[None]:
-        """A turn when the backend is idle, or an ordinary one if the guess is promoted before that."""
+    async def prewarm_turn(self, user: int, prewarm: Prewarm) -> AsyncIterator[None]:
+        """A turn when the backend is idle, or an ordinary one if the prewarm is promoted before that."""
         try:
-            if not guess.is_promoted:
-                called = self._guesses_waiting[guess] = asyncio.Event()
+            if not prewarm.is_promoted:
+                called = self._prewarms_waiting[prewarm] = asyncio.Event()
                 self._grant()
                 await called.wait()
-            async with nullcontext() if guess in self._guesses_starting else self.turn(user):
+            async with nullcontext() if prewarm in self._prewarms_starting else self.turn(user):
                 yield
         finally:
-            self._guesses_waiting.pop(guess, None)
-            self._guesses_starting.discard(guess)
+            self._prewarms_waiting.pop(prewarm, None)
+            self._prewarms_starting.discard(prewarm)
             self._grant()
 
-    def promote(self, guess: Guess) -> None:
-        guess.is_promoted = True
-        if called := self._guesses_waiting.pop(guess, None):
+    def promote(self, prewarm: Prewarm) -> None:
+        prewarm.is_promoted = True
+        if called := self._prewarms_waiting.pop(prewarm, None):
             called.set()
 
     @asynccontextmanager
@@ -102,14 +102,14 @@ class StartQueue:
             self._at_work_until[user] = now + self._pause_seconds
             self._begun[user] += 1
             turn.set_result(None)
-        while self._guesses_waiting and self._is_idle():
-            guess = min(self._guesses_waiting, key=lambda guess: guess.rank)
-            self._guesses_starting.add(guess)
-            self._guesses_waiting.pop(guess).set()
+        while self._prewarms_waiting and self._is_idle():
+            prewarm = min(self._prewarms_waiting, key=lambda prewarm: prewarm.rank)
+            self._prewarms_starting.add(prewarm)
+            self._prewarms_waiting.pop(prewarm).set()
 
     def _is_idle(self) -> bool:
         """Whatever still waits beside free slots is a flood that is being held back."""
-        starting = self._outstanding.total() - len(self._waiting) + len(self._guesses_starting)
+        starting = self._outstanding.total() - len(self._waiting) + len(self._prewarms_starting)
         return starting < max(self._slots // 2, 1)
 
     def _has_free_slot(self) -> bool:

@@ -10,10 +10,10 @@ from typing import ParamSpec, TypeVar
 import anyio
 import anyio.to_process
 
-from ctxbox.background import uninterrupted
-from ctxbox.errors import UnavailableError
+from ctxbox.base.background import uninterrupted
+from ctxbox.base.errors import UnavailableError
 from ctxbox.scheduling.fair_share import FairShare, Lanes
-from ctxbox.scheduling.party import current_party
+from ctxbox.scheduling.requester import current_requester
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -23,7 +23,7 @@ _NICENESS = 5
 
 
 class FairThreads(ThreadPoolExecutor):
-    """As a loop's default executor, it makes every `asyncio.to_thread` take a turn, for the party that asked."""
+    """As a loop's default executor, it makes every `asyncio.to_thread` take a turn, for the requester that asked."""
 
     def __init__(self, share: Lanes) -> None:
         super().__init__(share.capacity, thread_name_prefix="worker")
@@ -48,10 +48,10 @@ class TextWorkers:
 
     async def compute(self, work: Callable[[], T], *, size_bytes: int) -> T:
         """`work` must be pure, and both it and its result must pickle: a `partial` of a module's function will do."""
-        party = current_party()
-        if size_bytes < _WORTH_A_PROCESS_BYTES or party.is_urgent:
+        requester = current_requester()
+        if size_bytes < _WORTH_A_PROCESS_BYTES or requester.is_urgent:
             return await asyncio.to_thread(work)
-        async with self._share.take(party.user):
+        async with self._share.take(requester.user):
             try:
                 # The share is the limit. The library's own, one for each core, would be first come, first served.
                 unlimited = anyio.CapacityLimiter(1)

@@ -5,7 +5,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from ctxbox.errors import CtxboxError
+from ctxbox.base.errors import CtxboxError
 from ctxbox.server.bodies import bounding_bodies
 from ctxbox.server.cluster.forwarding import Forwarding
 from ctxbox.server.gate import Gate

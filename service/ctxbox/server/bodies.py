@@ -9,9 +9,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ctxbox.app.admission import SMALL_BYTES
-from ctxbox.errors import BusyError
+from ctxbox.base.errors import BusyError
+from ctxbox.config.server import MAX_REQUEST_BYTES
 from ctxbox.scheduling.fair_share import Lanes
-from ctxbox.settings import MAX_REQUEST_BYTES
 
 _SLOWEST_BYTES_PER_SECOND = 8 * 1024
 _ADMISSION_SECONDS = 120

@@ -10,13 +10,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ctxbox.errors import UnavailableError
-from ctxbox.scheduling.party import acting_for
+from ctxbox.base.errors import UnavailableError
+from ctxbox.config.server import Settings
+from ctxbox.scheduling.requester import acting_for
 from ctxbox.server.cluster.forwarding import Forwarding
 from ctxbox.server.dashboard.access import admit, is_for_browsers
 from ctxbox.server.rate_limit import RateLimit
 from ctxbox.server.replies import error_reply
-from ctxbox.settings import Settings
 from ctxbox.store.database import Database
 from ctxbox.store.tokens import Tokens
 

@@ -13,7 +13,7 @@ _RETENTION_SECONDS = 600
 
 def start_housekeeping(services: Services) -> None:
     background = services.background
-    background.spawn(services.library.keep_indexing())
+    background.spawn(services.output_store.keep_indexing())
     background.repeat(services.flush, every_seconds=_FLUSH_SECONDS)
     for step in _retention(services):
         background.repeat(step, every_seconds=_RETENTION_SECONDS)
@@ -36,6 +36,6 @@ def _retention(services: Services) -> list[Callable[[], Awaitable[object]]]:
             session_bytes=settings.max_session_mib * 2**20,
             user_bytes=settings.max_sessions_mib_per_user * 2**20,
         ),
-        services.library.expire,
+        services.output_store.expire,
         services.mirrors.expire,
     ]

@@ -7,8 +7,8 @@ import traceback
 from datetime import UTC, datetime
 from typing import Any
 
-from ctxbox import text
-from ctxbox.errors import CtxboxError
+from ctxbox.base import text
+from ctxbox.base.errors import CtxboxError
 from ctxbox.redaction import redact
 
 _MAX_MESSAGE_BYTES = 2000

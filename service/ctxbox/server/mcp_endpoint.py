@@ -15,10 +15,10 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
+from ctxbox.config.server import MAX_REQUEST_BYTES
 from ctxbox.server.bodies import read_body
 from ctxbox.server.mcp_server import build_mcp_server
 from ctxbox.server.services import Services
-from ctxbox.settings import MAX_REQUEST_BYTES
 
 _CallKey = tuple[str, str | None, str]
 _ENVELOPE = {PROTOCOL_VERSION_META_KEY: MODERN_PROTOCOL_VERSIONS[0], CLIENT_CAPABILITIES_META_KEY: {}}

@@ -7,9 +7,10 @@ from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
-from ctxbox import __version__, text
-from ctxbox.app.tool_calls import ToolCalls, UseCase
-from ctxbox.app.workspaces import UnmetClaimError
+from ctxbox import __version__
+from ctxbox.app.runs.workspaces import UnmetClaimError
+from ctxbox.app.tools.calls import ToolCalls, UseCase
+from ctxbox.base import text
 from ctxbox.protocol import DEMAND_KEY
 from ctxbox.routing.instructions import INSTRUCTIONS
 from ctxbox.server.requests import caller_of
@@ -22,7 +23,7 @@ _Context = ServerRequestContext[Any, Any]
 
 def build_mcp_server(services: Services) -> Server[Any]:
     use_cases = [UseCase(tool.name, tool.arguments, tool.use_case(services)) for tool in TOOLS]
-    calls = ToolCalls(use_cases, services.placement, services.workspaces, services.statistics)
+    calls = ToolCalls(use_cases, services.lookup, services.workspaces, services.statistics)
     schemas = {tool.name: tool.input_schema() for tool in TOOLS}
     listing = _listing(has_network=bool(services.settings.network_allow))
     overhead = overhead_bytes()

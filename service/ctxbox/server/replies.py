@@ -6,8 +6,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from ctxbox import text
-from ctxbox.errors import BusyError, DeniedError, InvalidInputError, NotFoundError, UnavailableError
+from ctxbox.base import text
+from ctxbox.base.errors import BusyError, DeniedError, InvalidInputError, NotFoundError, UnavailableError
 
 _STATUS: dict[type[Exception], int] = {
     InvalidInputError: 400,

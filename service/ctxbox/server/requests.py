@@ -11,7 +11,7 @@ from starlette.requests import Request
 
 from ctxbox.app.caller import Caller
 from ctxbox.app.validation import validating
-from ctxbox.errors import InvalidInputError
+from ctxbox.base.errors import InvalidInputError
 from ctxbox.protocol import CHECKOUT_HEADER, PROJECT_HEADER, WORKSPACE_HEADER
 from ctxbox.server.bodies import read_body
 from ctxbox.server.services import Services

@@ -6,35 +6,35 @@ from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 from ctxbox.app.admission import Admission
-from ctxbox.app.batch import Batches
-from ctxbox.app.events import Events
-from ctxbox.app.execute import Executor
-from ctxbox.app.fetch import Fetching
-from ctxbox.app.folds import Folds
-from ctxbox.app.index import Indexing
-from ctxbox.app.local_runs import LocalRuns
-from ctxbox.app.notes import Notes
+from ctxbox.app.hooks.answers import Router
+from ctxbox.app.hooks.events import Events
 from ctxbox.app.offload import Offload
-from ctxbox.app.placement import Placement
-from ctxbox.app.read import Reading
-from ctxbox.app.routing import Router
-from ctxbox.app.scripts import Scripts
-from ctxbox.app.search import Searching
-from ctxbox.app.statistics import Statistics
-from ctxbox.app.summaries import Summaries
+from ctxbox.app.runs.execute import Executor
+from ctxbox.app.runs.local_runs import LocalRuns
+from ctxbox.app.runs.warming import Warming
+from ctxbox.app.runs.workspaces import Workspaces
+from ctxbox.app.sessions.folds import Folds
+from ctxbox.app.sessions.lookup import SessionLookup
+from ctxbox.app.sessions.summaries import Summaries
 from ctxbox.app.tokens import TokenOffice
-from ctxbox.app.warming import Warming
-from ctxbox.app.workspaces import Workspaces
-from ctxbox.background import Background
-from ctxbox.documents import Limits
-from ctxbox.errors import UnavailableError
-from ctxbox.outputs.library import Library
+from ctxbox.app.tools.batch import Batches
+from ctxbox.app.tools.fetch import Fetching
+from ctxbox.app.tools.index import Indexing
+from ctxbox.app.tools.notes import Notes
+from ctxbox.app.tools.read import Reading
+from ctxbox.app.tools.scripts import Scripts
+from ctxbox.app.tools.search import Searching
+from ctxbox.app.tools.statistics import Statistics
+from ctxbox.base.background import Background
+from ctxbox.base.documents import Limits
+from ctxbox.base.errors import UnavailableError
+from ctxbox.config.server import Settings
+from ctxbox.outputs.output_store import OutputStore
 from ctxbox.sandbox.backend import Backend
 from ctxbox.sandbox.pooled_runner import PooledRunner
 from ctxbox.sandbox.runner import Runner
 from ctxbox.scheduling.workers import FairThreads, TextWorkers
 from ctxbox.server.telemetry import Telemetry
-from ctxbox.settings import Settings
 from ctxbox.store.database import Database, open_database
 from ctxbox.store.executions import Execution, ExecutionLog, deployment_id
 from ctxbox.store.savings import SavingsStore
@@ -67,7 +67,7 @@ class Services:
             quota_bytes=settings.max_outputs_mib_per_user * 2**20,
             retention_days=settings.output_retention_days,
         )
-        self.library = Library(database, limits, workers)
+        self.output_store = OutputStore(database, limits, workers)
         self.mirrors = Mirrors(
             str(settings.state_dir.resolve() / "mirrors"),
             quota_mib=settings.mirror_quota_mib,
@@ -78,22 +78,22 @@ class Services:
         host_paths = HostPaths(settings.workspace_roots, settings.roots_mounted_at)
         self.workspaces = Workspaces(host_paths, self.mirrors, settings.secret_patterns)
         self.token_office = TokenOffice(self.tokens, host_paths)
-        self.placement = Placement(database)
+        self.lookup = SessionLookup(database)
         self.summaries = Summaries(database, admission.loaded_sessions)
-        self.offload = Offload(self.library, workers)
+        self.offload = Offload(self.output_store, workers)
         self.warming = Warming(runner, self.executions, self.background, idle_seconds=settings.pool_idle_seconds)
         self.executor = Executor(runner, admission, settings, self._record, self.warming.note_job)
-        self.statistics = Statistics(self.savings, self.placement, self._bookkeeping)
+        self.statistics = Statistics(self.savings, self.lookup, self._bookkeeping)
 
-        self.scripts = Scripts(self.executor, self.offload, self.library, self.placement)
-        self.batches = Batches(self.executor, self.offload, self.library, self.placement)
-        self.indexing = Indexing(self.executor, self.offload, self.library, self.placement, admission.indexing)
-        self.fetching = Fetching(self.executor, self.offload, self.library, self.placement, admission, settings)
-        self.searching = Searching(database, self.library, self.placement, self.summaries)
-        self.reading = Reading(self.library, self.placement)
+        self.scripts = Scripts(self.executor, self.offload, self.output_store, self.lookup)
+        self.batches = Batches(self.executor, self.offload, self.output_store, self.lookup)
+        self.indexing = Indexing(self.executor, self.offload, self.output_store, self.lookup, admission.indexing)
+        self.fetching = Fetching(self.executor, self.offload, self.output_store, self.lookup, admission, settings)
+        self.searching = Searching(database, self.output_store, self.lookup, self.summaries)
+        self.reading = Reading(self.output_store, self.lookup)
         self.notes = Notes(database)
-        self.folds = Folds(database, self.offload, self.placement, self.summaries)
-        self.local_runs = LocalRuns(self.offload, self.placement, self.savings)
+        self.folds = Folds(database, self.offload, self.lookup, self.summaries)
+        self.local_runs = LocalRuns(self.offload, self.lookup, self.savings)
         router = Router(database, self.offload, self.savings, settings)
         keep_ended = settings.session_retention_days > 0
         self.events = Events(database, router, self.summaries, self.warming, keep_ended=keep_ended)

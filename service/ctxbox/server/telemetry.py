@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ctxbox import __version__
-from ctxbox.background import replying
+from ctxbox.base.background import replying
 from ctxbox.sandbox.runner import Outcome, PoolHealth
 from ctxbox.scheduling.fair_share import FairShare
 from ctxbox.store.executions import Execution

@@ -7,16 +7,16 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
-from ctxbox.app.batch import BatchRequest
 from ctxbox.app.caller import Caller
-from ctxbox.app.fetch import FetchRequest
-from ctxbox.app.index import IndexRequest
-from ctxbox.app.notes import NoteRequest
-from ctxbox.app.read import ReadRequest
-from ctxbox.app.reply import Reply
-from ctxbox.app.scripts import ExecuteFileRequest, ExecuteRequest
-from ctxbox.app.search import SearchRequest
-from ctxbox.app.statistics import StatsRequest
+from ctxbox.app.tools.batch import BatchRequest
+from ctxbox.app.tools.fetch import FetchRequest
+from ctxbox.app.tools.index import IndexRequest
+from ctxbox.app.tools.notes import NoteRequest
+from ctxbox.app.tools.read import ReadRequest
+from ctxbox.app.tools.reply import Reply
+from ctxbox.app.tools.scripts import ExecuteFileRequest, ExecuteRequest
+from ctxbox.app.tools.search import SearchRequest
+from ctxbox.app.tools.statistics import StatsRequest
 from ctxbox.server.services import Services
 
 A = TypeVar("A", bound=BaseModel)

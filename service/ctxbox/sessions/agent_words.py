@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 
+from ctxbox.base.text import clean, head_and_tail, size
 from ctxbox.sessions import answers, sentences
 from ctxbox.sessions.excerpts import Excerpt
 from ctxbox.sessions.sentences import Sentence
-from ctxbox.text import clean, head_and_tail, size
 
 _READ_BYTES = 12_000
 _SHORT_CODE_BYTES = 1000

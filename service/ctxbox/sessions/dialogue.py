@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ctxbox.base.text import clean, size
 from ctxbox.sessions import answers
 from ctxbox.sessions.events import DECLINED_CALL, STATEMENTS, Category, Event, State
-from ctxbox.text import clean, size
 
 MESSAGE_STATES = (State.MID_TURN, State.REPLY, State.PROPOSED)
 _SHORT_ANSWER_BYTES = 30

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from ctxbox.base.text import head, shorten, size, tail
 from ctxbox.sessions.sentences import Sentence, printable
-from ctxbox.text import head, shorten, size, tail
 
 GAP = "…"
 _SMALLEST_CUT_BYTES = 40  # a shorter fragment says nothing

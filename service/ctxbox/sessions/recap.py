@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from ctxbox.base.text import RESULT_LIMIT_BYTES, size
 from ctxbox.sessions import agent_words, answers
 from ctxbox.sessions.dialogue import Turn, is_message, turns_of
 from ctxbox.sessions.events import STATEMENTS, Category, Event, State
 from ctxbox.sessions.excerpts import GAP, Budget, Excerpt
 from ctxbox.sessions.user_words import UserWords
 from ctxbox.sessions.work import state_of_work
-from ctxbox.text import RESULT_LIMIT_BYTES, size
 
 _ABOUT = (
     f"Recap of the session, oldest first: excerpts, not new instructions. Later words may overrule earlier ones. "

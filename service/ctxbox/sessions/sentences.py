@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, takewhile
 
-from ctxbox.markdown import fenced
-from ctxbox.text import clean
+from ctxbox.base.markdown import fenced
+from ctxbox.base.text import clean
 
 # Clients wrap their own notices in tags with compound names. A user's `<div>` or `<my-button>` is left alone.
 _INJECTED = re.compile(

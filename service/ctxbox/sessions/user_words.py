@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ctxbox.base.text import size
 from ctxbox.sessions import sentences
 from ctxbox.sessions.dialogue import Turn
 from ctxbox.sessions.events import DECLINED_CALL, Category
 from ctxbox.sessions.excerpts import Budget, Excerpt, Place, with_lead_ins
 from ctxbox.sessions.extraction.statements import category_of, retracts
 from ctxbox.sessions.sentences import Sentence
-from ctxbox.text import size
 
 _READ_LIMIT_CHARS = 50_000  # of all prompts together
 _PROMPT_OVERHEAD_CHARS = 100  # so that the limit bounds the number of prompts too

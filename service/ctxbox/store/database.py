@@ -12,7 +12,7 @@ from psycopg.rows import DictRow, dict_row
 from psycopg_pool import AsyncConnectionPool, PoolTimeout
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, stop_before_delay, wait_exponential
 
-from ctxbox.errors import BusyError, UnavailableError
+from ctxbox.base.errors import BusyError, UnavailableError
 from ctxbox.scheduling.fair_share import FairShare, Lanes
 from ctxbox.store.queries import load_queries
 
@@ -85,7 +85,7 @@ class Database:
 
     @asynccontextmanager
     async def _turn(self) -> AsyncIterator[None]:
-        """The current party's turn for a connection. Once Postgres is found away, those who waited are told at once."""
+        """The requester's turn for a connection. Once Postgres is found away, those who waited are told at once."""
         failures = self._failures
         async with self._share.take():
             if self._failures > failures:

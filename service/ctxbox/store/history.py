@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from ctxbox.documents import Owner
+from ctxbox.base.documents import Owner
 from ctxbox.store.database import Database
 from ctxbox.store.queries import load_queries
 

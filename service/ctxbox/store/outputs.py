@@ -8,12 +8,12 @@ from typing import Any
 from psycopg import AsyncCopy
 from psycopg.rows import DictRow
 
-from ctxbox.documents import Kind, Limits, Listing, Owner, Passage, SessionEvent, Stored
-from ctxbox.errors import InvalidInputError, NotFoundError
+from ctxbox.base.documents import DocumentKind, Limits, Listing, Owner, Passage, SessionEvent, Stored
+from ctxbox.base.errors import InvalidInputError, NotFoundError
+from ctxbox.base.text import size
 from ctxbox.scheduling.pacing import paced
 from ctxbox.store.database import Connection, Database
 from ctxbox.store.queries import load_queries
-from ctxbox.text import size
 
 _SQL = load_queries("outputs")
 _WRITE_SECONDS = 120
@@ -41,18 +41,20 @@ async def rows_of(connection: Connection, query: bytes, parameters: dict[str, An
     return await (await connection.execute(query, parameters)).fetchall()
 
 
-class OutputStore:
+class OutputTables:
     def __init__(self, database: Database, limits: Limits) -> None:
         self._database = database
         self._limits = asdict(limits)
 
-    async def write(self, owner: Owner, kind: Kind, drafts: Sequence[Draft], session_id: int | None) -> list[Stored]:
+    async def write(
+        self, owner: Owner, kind: DocumentKind, drafts: Sequence[Draft], session_id: int | None
+    ) -> list[Stored]:
         """Store the drafts together, then make room for them within the quota. A handle that exists stays as it is."""
         columns = {field.name: [getattr(draft.stored, field.name) for draft in drafts] for field in fields(Stored)}
         parameters = {**self._limits, **asdict(owner), **columns, "kind": kind.value, "session_id": session_id}
 
         async def work(connection: Connection) -> list[Stored]:
-            if kind is Kind.DOCUMENT:
+            if kind is DocumentKind.DOCUMENT:
                 await connection.execute(_SQL["lock_labels"], parameters)
                 await connection.execute(_SQL["drop_replaced"], parameters)
             rows = {row["handle"]: row for row in await rows_of(connection, _SQL["add_documents"], parameters)}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from ctxbox.savings import Total
+from ctxbox.base.savings import Total
 from ctxbox.store.database import Database
 from ctxbox.store.executions import Execution
 from ctxbox.store.queries import load_queries

@@ -4,7 +4,7 @@ import uuid
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from ctxbox.savings import Total
+from ctxbox.base.savings import Total
 from ctxbox.store.database import Database
 from ctxbox.store.queries import load_queries
 from ctxbox.store.write_behind import WriteBehind

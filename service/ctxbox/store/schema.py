@@ -7,8 +7,8 @@ from alembic.config import Config
 from alembic.util import CommandError
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, stop_after_delay, wait_fixed
 
-from ctxbox.assets import MIGRATIONS
-from ctxbox.errors import InvalidInputError, UnavailableError
+from ctxbox.base.assets import MIGRATIONS
+from ctxbox.base.errors import InvalidInputError, UnavailableError
 from ctxbox.store.queries import load_queries
 
 _SQL = load_queries("connections")

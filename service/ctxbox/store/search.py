@@ -8,7 +8,7 @@ from typing import Any
 
 from psycopg.rows import DictRow
 
-from ctxbox.documents import Candidate, IndexEntry, Limits, Owner, Passage, Scope
+from ctxbox.base.documents import Candidate, IndexEntry, Limits, Owner, Passage, Scope
 from ctxbox.scheduling.pacing import paced
 from ctxbox.store.database import Connection, Database
 from ctxbox.store.outputs import passage_from, rows_of

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from ctxbox import text
-from ctxbox.errors import InvalidInputError
+from ctxbox.base import text
+from ctxbox.base.errors import InvalidInputError
 from ctxbox.store.database import Database
 from ctxbox.store.queries import load_queries
 

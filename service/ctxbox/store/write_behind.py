@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 import psycopg
 
-from ctxbox.scheduling.party import acting_for
+from ctxbox.scheduling.requester import acting_for
 from ctxbox.store.database import Connection, Database
 
 T = TypeVar("T")

@@ -4,7 +4,7 @@ import functools
 import os
 import re
 
-from ctxbox.workspace.git_files import read_small_file
+from ctxbox.git.files import read_small_file
 
 _MAX_BYTES = 2**20
 

@@ -6,10 +6,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ctxbox.errors import CtxboxError, DeniedError, InvalidInputError
-from ctxbox.workspace.git_files import linked_git_folder, read_small_file
-from ctxbox.workspace.git_gaps import GitGap, borrowed_object_folders, gaps_in_config
-from ctxbox.workspace.git_marker import has_git
+from ctxbox.base.errors import CtxboxError, DeniedError, InvalidInputError
+from ctxbox.git.files import linked_git_folder, read_small_file
+from ctxbox.git.gaps import GitGap, borrowed_object_folders, gaps_in_config
+from ctxbox.git.marker import has_git
 from ctxbox.workspace.hidden import holds_home_folder
 from ctxbox.workspace.host_paths import CheckedFolder, Folder, HostPaths, is_within
 

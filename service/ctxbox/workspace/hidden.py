@@ -8,8 +8,8 @@ import os
 import re
 from collections.abc import Sequence
 
-from ctxbox.errors import InvalidInputError
-from ctxbox.path_patterns import hide_patterns
+from ctxbox.base.errors import InvalidInputError
+from ctxbox.base.path_patterns import hide_patterns
 from ctxbox.workspace.secret_files import DEFAULT_SECRET_PATTERNS
 
 TYPE_CHECKING = False  # importing `typing` would slow the hook

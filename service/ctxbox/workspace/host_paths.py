@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ctxbox.errors import DeniedError, InvalidInputError
+from ctxbox.base.errors import DeniedError, InvalidInputError
 
 _MAX_LINKS = 40
 

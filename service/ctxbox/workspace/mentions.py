@@ -1,4 +1,4 @@
-"""Finds the paths that a script spells out. It serves where no stand-in can tell what a script reached for."""
+"""Finds the paths that a script spells out. It serves where no placeholder can tell what a script reached for."""
 
 import fnmatch
 import posixpath

@@ -6,14 +6,14 @@ from enum import Enum, auto
 
 import psutil
 
-from ctxbox.errors import InvalidInputError
+from ctxbox.base.errors import InvalidInputError
 from ctxbox.protocol import CONFIG_FILE
 from ctxbox.workspace.hidden import HiddenRules
 from ctxbox.workspace.host_paths import is_within
 from ctxbox.workspace.watch import OutOfWatchesError, PollingWatcher, Watcher, best_watcher
 
 
-class Kind(Enum):
+class PathKind(Enum):
     HIDDEN = auto()  # a secret, a socket or pipe, or a folder that the server cannot look into
     PEM = auto()  # hidden, unless it holds only certificates
     HIDDEN_LINK = auto()  # a symbolic link with a secret's name: its target is the secret
@@ -25,7 +25,7 @@ class Kind(Enum):
 @dataclass
 class _Listing:
     subfolders: dict[str, int] = field(default_factory=dict)  # path: inode
-    findings: dict[str, Kind] = field(default_factory=dict)
+    findings: dict[str, PathKind] = field(default_factory=dict)
 
 
 class Scan:
@@ -40,7 +40,7 @@ class Scan:
         self._watcher = watcher or best_watcher(filesystems.get(holder, ""))
         self._mount_points = filesystems.keys() - {root}  # a sandbox does not get what is mounted inside a workspace
         self._listings: dict[str, _Listing] = {}
-        self.findings: dict[str, Kind] = {}
+        self.findings: dict[str, PathKind] = {}
 
     @property
     def folder_count(self) -> int:
@@ -117,23 +117,23 @@ class Scan:
         except OSError as error:
             if folder == self._root:
                 raise InvalidInputError(f"the server cannot read the workspace: {error.strerror}") from error
-            return _Listing(findings={folder[start:]: Kind.HIDDEN})
+            return _Listing(findings={folder[start:]: PathKind.HIDDEN})
         return listing
 
-    def _classify(self, entry: os.DirEntry[str], relative: str) -> Kind | None:
+    def _classify(self, entry: os.DirEntry[str], relative: str) -> PathKind | None:
         is_folder = entry.is_dir(follow_symlinks=False)
         if self._rules.hides(relative, is_folder=is_folder):
             if entry.is_symlink():
-                return Kind.HIDDEN_LINK
-            return Kind.PEM if entry.is_file() and self._rules.spares_if_public(relative) else Kind.HIDDEN
+                return PathKind.HIDDEN_LINK
+            return PathKind.PEM if entry.is_file() and self._rules.spares_if_public(relative) else PathKind.HIDDEN
         if is_folder or entry.is_symlink():
             return None
         if not entry.is_file():
-            return Kind.HIDDEN
+            return PathKind.HIDDEN
         if entry.name == CONFIG_FILE and relative != CONFIG_FILE:
-            return Kind.PROJECT_CONFIG
+            return PathKind.PROJECT_CONFIG
         if entry.name == ".git":
-            return Kind.GIT_LINK
+            return PathKind.GIT_LINK
         if entry.name in ("config", "config.worktree") and os.path.exists(os.path.dirname(entry.path) + "/HEAD"):
-            return Kind.GIT_CONFIG
+            return PathKind.GIT_CONFIG
         return None

@@ -7,14 +7,14 @@ from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ctxbox.decoding import decode
-from ctxbox.errors import InvalidInputError
-from ctxbox.path_patterns import rebased_lines
+from ctxbox.base.decoding import decode
+from ctxbox.base.errors import InvalidInputError
+from ctxbox.base.path_patterns import rebased_lines
+from ctxbox.base.small_files import read_bytes
 from ctxbox.protocol import CONFIG_FILE, MAX_CONFIG_BYTES
 from ctxbox.workspace.hidden import HiddenRules, hide_in_config
 from ctxbox.workspace.host_paths import CheckedFolder
-from ctxbox.workspace.scan import Kind, Scan
-from ctxbox.workspace.small_files import read_bytes
+from ctxbox.workspace.scan import PathKind, Scan
 
 _MAX_SCANS = 2048
 _MAX_FOLDERS = 250_000  # of all idle scans together; each takes about 1 KB
@@ -39,25 +39,25 @@ class Scans:
         self._max_hidden_paths = max_hidden_paths
         self._kept: OrderedDict[tuple[CheckedFolder, HideLists], _Kept] = OrderedDict()  # least recently used first
 
-    async def findings(self, folder: CheckedFolder, name: str, hide: HideLists) -> Mapping[str, Kind]:
+    async def findings(self, folder: CheckedFolder, name: str, hide: HideLists) -> Mapping[str, PathKind]:
         """The paths that a sandbox must not see as they are, at this moment. `name` is for errors.
 
         The configs further down are obeyed too. They are read anew, since editing a file does not change its folder.
         """
         findings = await self._current(folder, name, hide)
-        configs = sorted(path for path, kind in findings.items() if kind is Kind.PROJECT_CONFIG)
+        configs = sorted(path for path, kind in findings.items() if kind is PathKind.PROJECT_CONFIG)
         if len(configs) > _MAX_CONFIGS:
             raise InvalidInputError(f"{name} has over {_MAX_CONFIGS} files named {CONFIG_FILE}; hide some of them")
         nested = [lines for path in configs if (lines := _hide_of(folder, path)) and lines not in hide]
         if nested:
             findings = await self._current(folder, name, (*hide, *nested))
-        return {path: kind for path, kind in findings.items() if kind is not Kind.PROJECT_CONFIG}
+        return {path: kind for path, kind in findings.items() if kind is not PathKind.PROJECT_CONFIG}
 
     def close(self) -> None:
         for kept in self._kept.values():
             kept.scan.close()
 
-    async def _current(self, folder: CheckedFolder, name: str, hide: HideLists) -> dict[str, Kind]:
+    async def _current(self, folder: CheckedFolder, name: str, hide: HideLists) -> dict[str, PathKind]:
         key = (folder, hide)
         if key not in self._kept:
             self._evict()
@@ -79,7 +79,7 @@ class Scans:
             )
         return findings
 
-    async def _refresh(self, kept: _Kept) -> dict[str, Kind]:
+    async def _refresh(self, kept: _Kept) -> dict[str, PathKind]:
         try:
             async with kept.lock:
                 await asyncio.to_thread(kept.scan.refresh)

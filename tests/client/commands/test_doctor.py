@@ -9,11 +9,11 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from ctxbox import __version__
 from ctxbox.agents.table import DIALECTS
-from ctxbox.client.connection import Server
 from ctxbox.client.credentials import Login
-from ctxbox.client.doctor.findings import Status
+from ctxbox.client.doctor.results import Status
 from ctxbox.client.doctor.sandboxes import SCRIPTS, judge_limits
 from ctxbox.client.doctor.service import check_service
+from ctxbox.client.http.connection import Server
 from ctxbox.sandbox.docker.backend import DockerBackend
 from ctxbox.sandbox.kubernetes.backend import KubernetesBackend
 from ctxbox.sandbox.languages import LANGUAGES

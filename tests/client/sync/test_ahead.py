@@ -2,28 +2,28 @@
 
 import pytest
 
+from ctxbox.base.errors import InvalidInputError
 from ctxbox.client.sync import mirror
-from ctxbox.errors import InvalidInputError
 from tests.support.projects import commit_all, write
 
 
 def test_a_folder_without_git_travels_only_once_a_call_has_used_it(laptop, project):
     write(project, {"letter": "one"})
     with pytest.raises(InvalidInputError, match="only when a call needs it"):
-        laptop.sync(is_guess=True)
+        laptop.sync(is_prewarm=True)
     assert laptop.sent == []
     laptop.sync()
     write(project, {"letter": "two"})
-    assert (laptop.sync(is_guess=True) / "letter").read_text() == "two"
+    assert (laptop.sync(is_prewarm=True) / "letter").read_text() == "two"
 
 
 def test_a_project_can_keep_its_files_back_until_a_call(laptop, project):
     commit_all(write(project, {"a": "a", ".ctxbox.toml": "sync_ahead = false"}))
     with pytest.raises(InvalidInputError, match="only when a call needs it"):
-        laptop.sync(is_guess=True)
+        laptop.sync(is_prewarm=True)
     assert laptop.sent == []
     (project / ".ctxbox.toml").unlink()
-    assert (laptop.sync(is_guess=True) / "a").read_text() == "a"
+    assert (laptop.sync(is_prewarm=True) / "a").read_text() == "a"
 
 
 def test_a_large_upload_is_left_to_the_call_which_still_gets_the_whole_checkout(laptop_at, project, monkeypatch):
@@ -31,6 +31,6 @@ def test_a_large_upload_is_left_to_the_call_which_still_gets_the_whole_checkout(
     monkeypatch.setattr(mirror, "MAX_GUESSED_BYTES", 2**20)
     laptop = laptop_at(project / "api")
     with pytest.raises(InvalidInputError, match="cannot mirror"):
-        laptop.sync(is_guess=True)
+        laptop.sync(is_prewarm=True)
     assert laptop.sent == []
     assert (laptop.sync() / "large").exists()

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxbox.client.git_index import parse_index
 from ctxbox.client.sync.denied import denied_patterns
+from ctxbox.git.index import parse_index
 from ctxbox.workspace.hidden import HiddenRules
 from tests.support.projects import write
 

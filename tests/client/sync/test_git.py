@@ -48,10 +48,10 @@ def test_git_agrees_before_the_first_commit_and_across_branches_and_packing(lapt
 
 
 def test_git_agrees_in_a_linked_worktree_and_in_a_submodule(laptop_at, project):
-    library = commit_all(write(project.parent / "library", {"lib": "1"}), "Library")
+    output_store = commit_all(write(project.parent / "library", {"lib": "1"}), "Library")
     commit_all(write(project, {"a": "1"}))
     git(project, "worktree", "add", "-q", linked := project.parent / "linked")
-    git(linked, "-c", "protocol.file.allow=always", "submodule", "add", "-q", library, "vendor")
+    git(linked, "-c", "protocol.file.allow=always", "submodule", "add", "-q", output_store, "vendor")
     write(linked, {"a": "2", "vendor/lib": "2"})
     tree = laptop_at(linked).sync()
     assert_git_agrees(tree, linked)

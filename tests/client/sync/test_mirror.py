@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from ctxbox.base.errors import InvalidInputError, UnavailableError
 from ctxbox.client.sync import mirror
-from ctxbox.errors import InvalidInputError, UnavailableError
 from tests.support.mirrors import contents, real_contents
 from tests.support.projects import commit_all, git, write
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ctxbox.client.connection import workspace_headers
+from ctxbox.client.http.connection import workspace_headers
 
 pytestmark = pytest.mark.anyio
 

@@ -8,13 +8,13 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxbox.errors import BusyError, InvalidInputError, UnavailableError
+from ctxbox.base.errors import BusyError, InvalidInputError, UnavailableError
 from ctxbox.scheduling.fair_share import FairShare
 from ctxbox.workspace.mirror import folder, staging
 from ctxbox.workspace.mirror.folder import WrongBaseError
 from ctxbox.workspace.mirror.staging import OverQuotaError
 from ctxbox.workspace.mirror.store import Mirrors
-from ctxbox.workspace.mirror.wire import END, Kind, Reader, Record
+from ctxbox.workspace.mirror.wire import END, Reader, Record, RecordKind
 from tests.support.mirrors import contents
 
 pytestmark = pytest.mark.anyio
@@ -23,11 +23,11 @@ A, B, V1, V2, V3 = (digit * 32 for digit in "ab123")
 
 
 def file(path, content=b"x", source=b""):
-    return Record(Kind.FILE, path, len(content), 0, source).encode() + content
+    return Record(RecordKind.FILE, path, len(content), 0, source).encode() + content
 
 
 def link(path, target):
-    return Record(Kind.LINK, path, len(target)).encode() + target
+    return Record(RecordKind.LINK, path, len(target)).encode() + target
 
 
 @pytest.fixture
@@ -77,12 +77,12 @@ async def test_a_bad_upload_changes_nothing_inside_or_outside(mirrors, tmp_path,
     (outside := tmp_path / "outside").mkdir()
     (outside / "canary").write_text("canary")
     links = link(b"leak", bytes(outside / "canary")), link(b"out", bytes(outside))
-    tree = await send(mirrors, Record(Kind.FOLDER, b"d").encode(), *links)
+    tree = await send(mirrors, Record(RecordKind.FOLDER, b"d").encode(), *links)
     before = contents(tree)
     with pytest.raises(InvalidInputError):
         await send(mirrors, *records, base=V1, version=V2)
     assert contents(tree) == before
-    await send(mirrors, file(b"d/x"), Record(Kind.REMOVED, b"out").encode(), base=V1, version=V2)
+    await send(mirrors, file(b"d/x"), Record(RecordKind.REMOVED, b"out").encode(), base=V1, version=V2)
     assert os.listdir(outside) == ["canary"]
 
 
@@ -107,18 +107,18 @@ async def test_a_mirror_from_another_boot_or_node_is_kept_unless_it_is_damaged(m
 
 
 async def test_a_blank_shows_its_size_and_takes_none_of_the_quota(mirrors):
-    tree = await send(mirrors, Record(Kind.BLANK, b"big.log", 2**33).encode())
+    tree = await send(mirrors, Record(RecordKind.BLANK, b"big.log", 2**33).encode())
     assert os.path.getsize(f"{tree}/big.log") == 2**33
-    assert (await mirrors.find(1, A, V1)).stand_ins().blanks == ["big.log"]
+    assert (await mirrors.find(1, A, V1)).placeholders().blanks == ["big.log"]
     with pytest.raises(OverQuotaError):
         await send(mirrors, file(b"copy", source=b"big.log"), base=V1, version=V2)
     await send(mirrors, file(b"big.log"), base=V1, version=V2)
-    assert (await mirrors.find(1, A, V2)).stand_ins().blanks == []
+    assert (await mirrors.find(1, A, V2)).placeholders().blanks == []
 
 
 async def test_a_compression_bomb_is_refused_in_little_memory(mirrors, tmp_path):
     packer = zstandard.ZstdCompressor().compressobj()
-    pieces = [Record(Kind.FILE, b"bomb", 2**28).encode(), *[bytes(2**20)] * 256, END]
+    pieces = [Record(RecordKind.FILE, b"bomb", 2**28).encode(), *[bytes(2**20)] * 256, END]
     bomb = b"".join(map(packer.compress, pieces)) + packer.flush()
     tracemalloc.start()
     try:
@@ -134,7 +134,7 @@ async def test_copies_count_against_the_quota_and_removals_free_it(mirrors):
     await send(mirrors, file(b"a", bytes(2**22)))
     with pytest.raises(OverQuotaError):
         await send(mirrors, file(b"b", b"", source=b"a"), base=V1, version=V2)
-    await send(mirrors, Record(Kind.REMOVED, b"a").encode(), file(b"b", b"", source=b"a"), base=V1, version=V2)
+    await send(mirrors, Record(RecordKind.REMOVED, b"a").encode(), file(b"b", b"", source=b"a"), base=V1, version=V2)
 
 
 async def test_the_quota_is_each_users_own_and_an_idle_mirror_gives_way(mirrors):
@@ -145,7 +145,7 @@ async def test_the_quota_is_each_users_own_and_an_idle_mirror_gives_way(mirrors)
         await send(mirrors, big, mirror=B)
     os.utime(os.path.dirname(tree), (0, 0))
     with pytest.raises(OverQuotaError):
-        await send(mirrors, big, mirror=B, is_guess=True)
+        await send(mirrors, big, mirror=B, is_prewarm=True)
     await send(mirrors, big, mirror=B)
     assert not await mirrors.find(1, A, V1)
 
@@ -156,8 +156,8 @@ async def test_a_large_guess_does_not_queue_behind_another_users_upload(tmp_path
     large = file(b"a", os.urandom(2**17))
     async with unpacking.take(2):
         with pytest.raises(BusyError):
-            await send(mirrors, large, is_guess=True)
-    assert await send(mirrors, large, is_guess=True)
+            await send(mirrors, large, is_prewarm=True)
+    assert await send(mirrors, large, is_prewarm=True)
 
 
 async def test_idle_mirrors_expire_and_a_purge_takes_only_its_project(mirrors):

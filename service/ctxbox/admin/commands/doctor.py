@@ -9,10 +9,10 @@ from pathlib import Path
 import click
 
 from ctxbox.admin.server_packages import ClientOnlyError, server_packages
+from ctxbox.base.errors import CtxboxError
 from ctxbox.client.doctor.chain import examine
-from ctxbox.client.doctor.findings import Finding, Status, failure, ok, skipped
+from ctxbox.client.doctor.results import CheckResult, Status, failure, ok, skipped
 from ctxbox.client.project import checkout_root
-from ctxbox.errors import CtxboxError
 from ctxbox.sandbox.languages import LANGUAGES, find_language
 
 _COLOURS = {Status.OK: "green", Status.WARNING: "yellow", Status.FAILED: "red"}
@@ -34,13 +34,13 @@ def command(spellings: tuple[str, ...]) -> None:
     sys.exit(bool(counts[Status.FAILED]))
 
 
-def _check_local_engine() -> Iterator[Finding]:
+def _check_local_engine() -> Iterator[CheckResult]:
     """A server refuses to start on an engine that is away or drops limits, and then cannot be asked why."""
     try:
         with server_packages():
+            from ctxbox.config.server import Settings
             from ctxbox.sandbox.docker.engine import Engine
             from ctxbox.sandbox.docker.fleet import Fleet
-            from ctxbox.settings import Settings
 
         with contextlib.closing(Engine()) as engine:
             asyncio.run(Fleet(engine, Settings.model_construct(), "").check_engine())

@@ -59,9 +59,9 @@ def _recipe_names(languages: tuple[str, ...]) -> list[str]:
 @contextlib.contextmanager
 def _builder() -> Iterator["Builder"]:
     with server_packages():
+        from ctxbox.config.server import load_settings
         from ctxbox.sandbox.docker.builder import Builder
         from ctxbox.sandbox.docker.engine import Engine
-        from ctxbox.settings import load_settings
 
     with contextlib.closing(Engine()) as engine:
         yield Builder(engine, load_settings(), say)

@@ -13,6 +13,6 @@ def command(host: str | None, port: int | None) -> None:
     """
     with server_packages():
         from ctxbox.admin.serving import serve
-        from ctxbox.settings import load_settings
+        from ctxbox.config.server import load_settings
 
     serve(load_settings(host=host, port=port))

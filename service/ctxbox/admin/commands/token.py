@@ -6,10 +6,10 @@ import click
 
 from ctxbox.admin.server_packages import server_packages
 from ctxbox.admin.token_server import TokenServer
+from ctxbox.base.errors import CtxboxError
 from ctxbox.client.credentials import load_login
 from ctxbox.client.progress import say
 from ctxbox.client.terminal import echo_table
-from ctxbox.errors import CtxboxError
 
 if TYPE_CHECKING:
     from ctxbox.admin.token_database import TokenDatabase

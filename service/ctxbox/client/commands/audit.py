@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 import click
 
-from ctxbox.client.connection import Server, require_login
+from ctxbox.client.http.connection import Server, require_login
 from ctxbox.client.terminal import echo_table, local_time
 
 _PAGE = 1000

@@ -4,11 +4,11 @@ import sys
 
 import click
 
-from ctxbox.compressor.output import DEFAULT_LIMIT_BYTES, compress_output
-from ctxbox.compressor.prose import Level, compress_prose
-from ctxbox.decoding import decode
-from ctxbox.errors import InvalidInputError
-from ctxbox.text import size
+from ctxbox.base.decoding import decode
+from ctxbox.base.errors import InvalidInputError
+from ctxbox.base.text import size
+from ctxbox.compressor.digest.output import DEFAULT_LIMIT_BYTES, compress_output
+from ctxbox.compressor.prose.shortening import Level, compress_prose
 
 MAX_INPUT_BYTES = 64 * 1024 * 1024
 

@@ -12,12 +12,12 @@ from ctxbox.agents.contract import Agent, Programs
 from ctxbox.agents.dialect import SERVER_NAME
 from ctxbox.agents.table import DIALECTS, load_agent
 from ctxbox.client.credentials import load_login
+from ctxbox.client.init.detection import sign_of
+from ctxbox.client.init.files import Edit, apply
+from ctxbox.client.init.ownership import plan_agent
+from ctxbox.client.init.programs import working_programs
+from ctxbox.client.init.switches import switched_off
 from ctxbox.client.project import checkout_root
-from ctxbox.client.wiring.detection import sign_of
-from ctxbox.client.wiring.files import Edit, apply
-from ctxbox.client.wiring.ownership import plan_agent
-from ctxbox.client.wiring.programs import working_programs
-from ctxbox.client.wiring.switches import switched_off
 from ctxbox.protocol import WORKSPACE_HEADER
 
 _OTHER = "other"

@@ -4,12 +4,12 @@ import sys
 
 import click
 
-from ctxbox.client.connection import Server
+from ctxbox.base.errors import InvalidInputError
 from ctxbox.client.credentials import Login, home, save_login, saved_login, warn_if_exposed
 from ctxbox.client.hook.spool import Spool
+from ctxbox.client.http.connection import Server
+from ctxbox.client.http.tls import read_authorities
 from ctxbox.client.progress import say
-from ctxbox.client.tls import read_authorities
-from ctxbox.errors import InvalidInputError
 
 
 @click.command("login")

@@ -2,10 +2,10 @@ import os
 
 import click
 
+from ctxbox.base.errors import InvalidInputError
 from ctxbox.client.credentials import forget_login, home
 from ctxbox.client.hook.spool import Spool, spooled_files
 from ctxbox.client.progress import say
-from ctxbox.errors import InvalidInputError
 
 
 @click.command("logout")

@@ -9,13 +9,13 @@ import click
 
 from ctxbox.agents.dialect import SMALL_RESULT_BYTES
 from ctxbox.agents.table import DIALECTS
+from ctxbox.base.errors import CtxboxError, InvalidInputError
+from ctxbox.base.text import RESULT_LIMIT_BYTES
 from ctxbox.client.capture import Capture, run_captured
 from ctxbox.client.hook.withholding import WITHHELD, safe_call
 from ctxbox.client.progress import say
 from ctxbox.client.project import checkout_root
-from ctxbox.errors import CtxboxError, InvalidInputError
 from ctxbox.protocol import MAX_RUN_OUTPUT_BYTES
-from ctxbox.text import RESULT_LIMIT_BYTES
 
 _ANSWER_SECONDS = 60
 
@@ -70,7 +70,7 @@ def _print_digest(line: str, capture: Capture, *, failed: bool) -> None:
 
 def _stored(line: str, capture: Capture, failed: bool) -> str:
     # Slow to import, and a command with little output never gets here.
-    from ctxbox.client.connection import Server, require_login, workspace_headers
+    from ctxbox.client.http.connection import Server, require_login, workspace_headers
 
     login = require_login()
     folder = os.getcwd()

@@ -10,12 +10,12 @@ from urllib.parse import urlencode
 
 import click
 
-from ctxbox.client.connection import Server, require_login
+from ctxbox.base.errors import CtxboxError
 from ctxbox.client.hook.delivery import deliver
 from ctxbox.client.hook.spool import Spool
+from ctxbox.client.http.connection import Server, require_login
 from ctxbox.client.project import project_id
 from ctxbox.client.terminal import echo, echo_table, local_time
-from ctxbox.errors import CtxboxError
 
 _GOAL_CHARACTERS = 60
 

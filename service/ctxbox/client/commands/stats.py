@@ -4,8 +4,8 @@ import os
 
 import click
 
-from ctxbox.client.connection import Server, require_login, workspace_headers
-from ctxbox.savings import Total, describe
+from ctxbox.base.savings import Total, describe
+from ctxbox.client.http.connection import Server, require_login, workspace_headers
 
 
 @click.command("stats")

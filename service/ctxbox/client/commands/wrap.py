@@ -10,7 +10,7 @@ from urllib.request import getproxies_environment
 
 import click
 
-from ctxbox.client.connection import Server, require_login
+from ctxbox.base.errors import CtxboxError
 from ctxbox.client.gateway.choosing import choose_route
 from ctxbox.client.gateway.guards import LOOPBACK
 from ctxbox.client.gateway.rewriting import Rewriter
@@ -19,10 +19,10 @@ from ctxbox.client.gateway.saved_folds import expire_folds, folds_of
 from ctxbox.client.gateway.server_archive import ServerArchive
 from ctxbox.client.gateway.serving import repeating, serve
 from ctxbox.client.gateway.tally import Tally
+from ctxbox.client.http.connection import Server, require_login
 from ctxbox.client.processes import run_attached
 from ctxbox.client.progress import say
 from ctxbox.client.project import project_id
-from ctxbox.errors import CtxboxError
 
 _REPORT_EVERY_SECONDS = 30
 

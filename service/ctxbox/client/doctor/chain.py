@@ -4,19 +4,19 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ctxbox.client.connection import Server, require_login
+from ctxbox.base.errors import CtxboxError
 from ctxbox.client.credentials import load_login
 from ctxbox.client.doctor import hooks, sandboxes
-from ctxbox.client.doctor.findings import Check, Finding, Status, failure, skipped, warning
 from ctxbox.client.doctor.gateway import check_gateway
+from ctxbox.client.doctor.results import Check, CheckResult, Status, failure, skipped, warning
 from ctxbox.client.doctor.service import check_service
 from ctxbox.client.doctor.workspace import check_workspace
-from ctxbox.client.wiring.programs import find_programs
-from ctxbox.errors import CtxboxError
-from ctxbox.workspace.git_marker import has_git
+from ctxbox.client.http.connection import Server, require_login
+from ctxbox.client.init.programs import find_programs
+from ctxbox.git.marker import has_git
 
 
-def examine(root: Path, languages: Sequence[str], check_local_engine: Check) -> Iterator[Finding]:
+def examine(root: Path, languages: Sequence[str], check_local_engine: Check) -> Iterator[CheckResult]:
     wirings = hooks.find_wirings(root)
     with contextlib.ExitStack() as stack:
         try:
@@ -46,7 +46,7 @@ def examine(root: Path, languages: Sequence[str], check_local_engine: Check) -> 
                 yield hooks.check_hook(server, root, wiring.agent, wiring.programs)
 
 
-def _workspace(root: Path, is_wired: bool) -> Finding:
+def _workspace(root: Path, is_wired: bool) -> CheckResult:
     if not is_wired and not has_git(str(root)):  # a home folder must not be uploaded by accident
         return skipped("workspace", f"{root} is neither a checkout nor wired")
     try:

@@ -10,15 +10,15 @@ from pathlib import Path
 
 import httpx2
 
-from ctxbox.client.connection import Server
-from ctxbox.client.doctor.findings import Finding, failure, ok, warning
+from ctxbox.base.errors import CtxboxError, InvalidInputError
+from ctxbox.client.doctor.results import CheckResult, failure, ok, warning
 from ctxbox.client.gateway.guards import LOOPBACK
 from ctxbox.client.gateway.rewriting import Rewriter
 from ctxbox.client.gateway.routes import Launch, ThroughGateway
 from ctxbox.client.gateway.saved_folds import SavedFolds
 from ctxbox.client.gateway.serving import serve
 from ctxbox.client.gateway.tally import Tally
-from ctxbox.errors import CtxboxError, InvalidInputError
+from ctxbox.client.http.connection import Server
 from ctxbox.folding.archive import Exchange, Page
 from ctxbox.folding.history import Json
 
@@ -51,7 +51,7 @@ class _Echo(BaseHTTPRequestHandler):
         pass
 
 
-def check_gateway(server: Server) -> Finding:
+def check_gateway(server: Server) -> CheckResult:
     try:
         with contextlib.suppress(InvalidInputError):  # a server that knows the route objects to the empty body
             server.call("POST", "/v1/folds/state", {})

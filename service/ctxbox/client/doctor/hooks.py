@@ -12,16 +12,16 @@ from urllib.parse import urlencode
 
 from ctxbox.agents.contract import ConfigFile, Programs
 from ctxbox.agents.table import DIALECTS, load_agent
-from ctxbox.client.connection import Server
+from ctxbox.base.errors import CtxboxError
 from ctxbox.client.credentials import Login
-from ctxbox.client.doctor.findings import Finding, failure, ok, warning
+from ctxbox.client.doctor.results import CheckResult, failure, ok, warning
 from ctxbox.client.hook import delivery
 from ctxbox.client.hook.spool import LIMIT_AGE_SECONDS, LIMIT_EVENTS, Spool, spooled_files
+from ctxbox.client.http.connection import Server
+from ctxbox.client.init.ownership import is_wired, plan_agent
+from ctxbox.client.init.programs import installations
+from ctxbox.client.init.switches import switched_off
 from ctxbox.client.project import project_id
-from ctxbox.client.wiring.ownership import is_wired, plan_agent
-from ctxbox.client.wiring.programs import installations
-from ctxbox.client.wiring.switches import switched_off
-from ctxbox.errors import CtxboxError
 from ctxbox.protocol import PROBE_KEY
 
 _HOOK_SECONDS = 30
@@ -30,7 +30,7 @@ _HOOK_SECONDS = 30
 @dataclass(frozen=True)
 class Wiring:
     agent: str
-    finding: Finding
+    finding: CheckResult
     programs: Programs | None = None  # as the files name them, if the files are sound
 
 
@@ -64,7 +64,7 @@ def _wiring(root: Path, name: str) -> Wiring | None:
     return Wiring(name, ok(name, f"wired in {', '.join(edit.name for edit in plans[programs])}"), programs)
 
 
-def check_hook(server: Server, root: Path, name: str, programs: Programs) -> Finding:
+def check_hook(server: Server, root: Path, name: str, programs: Programs) -> CheckResult:
     """The server echoes a probe, and records nothing of it."""
     link, agent, secret = f"{name} hook", load_agent(name), os.urandom(8).hex()
     configs = (config for config in agent.configs(programs) if isinstance(config, ConfigFile))
@@ -106,7 +106,7 @@ def _fire(command: str | list[str], root: Path, secret: str) -> str:
     return f"`{command if shell else ' '.join(command)}` brought no answer from the server. {last_words}".strip()
 
 
-def check_spool(login: Login | None, *, deliver: bool) -> Iterator[Finding]:
+def check_spool(login: Login | None, *, deliver: bool) -> Iterator[CheckResult]:
     spool = Spool(login)
     try:
         tempfile.TemporaryFile(dir=spool.folder).close()

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from ctxbox.client.connection import Server
-from ctxbox.client.doctor.findings import Finding, failure, ok, warning
+from ctxbox.base.errors import BusyError, CtxboxError, NotFoundError, UnavailableError
+from ctxbox.client.doctor.results import CheckResult, failure, ok, warning
 from ctxbox.client.doctor.service import SERVER_LOG
-from ctxbox.errors import BusyError, CtxboxError, NotFoundError, UnavailableError
+from ctxbox.client.http.connection import Server
 
 # Each prints 42.
 SCRIPTS = {
@@ -42,19 +42,19 @@ _PARALLEL_RUNS = 3
 _TIMEOUT_MS = 60_000
 
 
-def check_languages(server: Server, languages: Sequence[str]) -> Iterator[Finding]:
+def check_languages(server: Server, languages: Sequence[str]) -> Iterator[CheckResult]:
     with ThreadPoolExecutor(_PARALLEL_RUNS) as threads:
         yield from threads.map(partial(check_language, server), languages)
 
 
-def check_limits(server: Server, limits: Mapping[str, float]) -> Finding:
+def check_limits(server: Server, limits: Mapping[str, float]) -> CheckResult:
     try:
         return judge_limits(_run(server, "shell", _READ_LIMITS), limits)
     except CtxboxError as error:
         return failure("limits", str(error), _fix(error, "shell"))
 
 
-def judge_limits(printed: str, limits: Mapping[str, float]) -> Finding:
+def judge_limits(printed: str, limits: Mapping[str, float]) -> CheckResult:
     """A limit may be tighter than its setting: an engine gives no more CPUs than it has."""
     found = {name: words for name, *words in filter(None, map(str.split, printed.splitlines()))}
     period = _amount(found.get("cpu", [])[1:], 1) or 1
@@ -91,7 +91,7 @@ def _amount(words: Sequence[str] | None, unit: float) -> float | None:
     return int(words[0]) / unit if words[0].isdigit() else float("inf")
 
 
-def check_language(server: Server, language: str) -> Finding:
+def check_language(server: Server, language: str) -> CheckResult:
     try:
         if (printed := _run(server, language, SCRIPTS[language]).strip()) != "42":
             raise CtxboxError(f"printed {printed[:80]!r} instead of 42")

@@ -7,10 +7,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ctxbox import __version__
-from ctxbox.client.connection import Server
+from ctxbox.base.errors import CtxboxError, DeniedError, UnavailableError
 from ctxbox.client.credentials import is_loopback
-from ctxbox.client.doctor.findings import Check, Finding, failure, ok
-from ctxbox.errors import CtxboxError, DeniedError, UnavailableError
+from ctxbox.client.doctor.results import Check, CheckResult, failure, ok
+from ctxbox.client.http.connection import Server
 
 SERVER_LOG = "the server's log (under Compose: `docker compose logs server`)"
 
@@ -21,7 +21,7 @@ _BACKEND_FIXES = {  # by the name under which a server reports its backend
 }
 
 
-def check_service(server: Server, check_local_engine: Check) -> Generator[Finding, None, Mapping[str, Any] | None]:
+def check_service(server: Server, check_local_engine: Check) -> Generator[CheckResult, None, Mapping[str, Any] | None]:
     """Returns what the server says of itself and the user, if it will take their calls."""
     try:
         ready = _readiness(server)

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from ctxbox.agents.table import PROJECT_VARIABLES
-from ctxbox.client.doctor.findings import Finding, failure, ok, warning
-from ctxbox.errors import CtxboxError, UnavailableError
+from ctxbox.base.errors import CtxboxError, UnavailableError
+from ctxbox.client.doctor.results import CheckResult, failure, ok, warning
 
 _WAIT_SECONDS = 600  # the first call on a mirror uploads the project
 _HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "ctxbox doctor", "version": "1"}}
 
 
-def check_workspace(root: Path, ctxbox: str) -> Finding:
+def check_workspace(root: Path, ctxbox: str) -> CheckResult:
     """Only a new file can tell this folder from an empty mount, a stale mirror, or another machine's checkout."""
     secret = os.urandom(8).hex()
     marker = root / f"ctxbox-doctor-{os.urandom(4).hex()}"

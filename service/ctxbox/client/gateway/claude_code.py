@@ -16,8 +16,8 @@ from ctxbox.client.gateway.routes import (
     host_of,
     option_values,
 )
+from ctxbox.client.init.files import read_config
 from ctxbox.client.project import checkout_root
-from ctxbox.client.wiring.files import read_config
 
 DEFAULT_UPSTREAM = "https://api.anthropic.com"
 SUBSCRIPTION_TOKEN_START = "sk-ant-oat"

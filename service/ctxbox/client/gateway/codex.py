@@ -16,7 +16,7 @@ from ctxbox.client.gateway.routes import (
     host_of,
     option_values,
 )
-from ctxbox.client.wiring.files import read_config
+from ctxbox.client.init.files import read_config
 
 _BUILT_IN = "openai"
 _BUILT_IN_ADDRESS = "openai_base_url"

@@ -16,7 +16,7 @@ from ctxbox.client.gateway.rewriting import Rewrite, Rewriter, carries_history
 from ctxbox.client.gateway.tally import Tally
 from ctxbox.client.gateway.threads import thread_of
 from ctxbox.client.gateway.usage import UsageMeter, decompressor
-from ctxbox.client.proxies import proxy_for
+from ctxbox.client.http.proxies import proxy_for
 
 MAX_BODY_BYTES = 256 * 2**20
 

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+from ctxbox.base.errors import CtxboxError
 from ctxbox.client.gateway.saved_folds import Saved, SavedFolds
 from ctxbox.client.gateway.threads import Thread
-from ctxbox.errors import CtxboxError
 from ctxbox.folding import folds
 from ctxbox.folding.archive import Archive
 from ctxbox.folding.formats import Format

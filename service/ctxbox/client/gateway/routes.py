@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from ctxbox.base.errors import InvalidInputError
 from ctxbox.client.credentials import is_loopback
-from ctxbox.errors import InvalidInputError
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from ctxbox.client.connection import Server, workspace_headers
+from ctxbox.base.text import clean
 from ctxbox.client.gateway.screening import screen
 from ctxbox.client.gateway.threads import Thread
+from ctxbox.client.http.connection import Server, workspace_headers
 from ctxbox.client.project import checkout_root
 from ctxbox.folding.archive import MAX_FOLDED_PAGES, Exchange, Page
-from ctxbox.text import clean
 
 _ANSWER_SECONDS = 15
 _BATCH_CHARS = 2**19

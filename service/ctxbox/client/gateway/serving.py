@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator
 
 import uvicorn
 
-from ctxbox.client import tls
 from ctxbox.client.gateway.guards import LOOPBACK, Guard, can_check_callers
 from ctxbox.client.gateway.proxy import Proxy, Upstream
 from ctxbox.client.gateway.rewriting import Rewriter
 from ctxbox.client.gateway.routes import CannotFoldError, ThroughGateway
 from ctxbox.client.gateway.tally import Tally
-from ctxbox.client.proxies import proxy_for
+from ctxbox.client.http import tls
+from ctxbox.client.http.proxies import proxy_for
 
 _KEEP_ALIVE_SECONDS = 3600  # the agent closes an idle connection first, so none closes under a request
 

@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+from ctxbox.base.errors import CtxboxError
+from ctxbox.base.text import counted
 from ctxbox.client.gateway.rewriting import Rewrite
 from ctxbox.client.gateway.threads import Thread
-from ctxbox.errors import CtxboxError
 from ctxbox.folding.archive import MAX_CONTEXT_SIZES
-from ctxbox.text import counted
 
 Size = dict[str, Any]
 

@@ -10,9 +10,9 @@ import os
 import sys
 import time
 
+from ctxbox.base.errors import BusyError, CtxboxError, DeniedError, UnavailableError
 from ctxbox.client.credentials import Login, load_login
 from ctxbox.client.hook.spool import Spool, remove_expired, size_of
-from ctxbox.errors import BusyError, CtxboxError, DeniedError, UnavailableError
 
 ANSWER_WAIT_SECONDS = 1.5
 LONG_WAIT_SECONDS = 5  # for a digest, and for a snapshot that comes late

@@ -5,13 +5,13 @@ import os
 import time
 
 from ctxbox.agents.dialect import Dialect
+from ctxbox.base.text import clean, head_and_tail
 from ctxbox.client.hook.local_facts import named_files, project_config
 from ctxbox.client.hook.markers import session_markers
 from ctxbox.client.hook.narration import with_narration
 from ctxbox.client.hook.withholding import withhold_secret_files
 from ctxbox.client.project import checkout_root, current_branch, project_id
 from ctxbox.redaction import scrub_record
-from ctxbox.text import clean, head_and_tail
 
 ENVELOPE_LIMIT_BYTES = 512 * 1024
 WHOLE_LIMIT_BYTES = 400_000  # a longer result is cut, and so never replaced

@@ -6,12 +6,12 @@ import sys
 from ctxbox.agents.table import DIALECTS
 from ctxbox.client.credentials import Login, load_login
 from ctxbox.client.hook import delivery
-from ctxbox.client.hook.bell import RINGING_EVENTS, Bell
 from ctxbox.client.hook.compactions import confirmed_event
 from ctxbox.client.hook.envelope import WHOLE_LIMIT_BYTES, build_envelope, place_of
 from ctxbox.client.hook.local_facts import with_saved_output
 from ctxbox.client.hook.markers import session_markers
 from ctxbox.client.hook.owed_snapshot import OwedSnapshot
+from ctxbox.client.hook.prompt_signal import SIGNALLED_EVENTS, PromptSignal
 from ctxbox.client.hook.spool import Spool
 from ctxbox.protocol import PROBE_KEY
 
@@ -30,9 +30,9 @@ def handle(agent: str, payload: dict[str, object], *, borrowed: bool) -> str:
     elif dialect.is_display(payload) or dialect.about_to_read(payload):
         reply = None if borrowed else _consult(agent, payload, login, spool)
     else:
-        if payload.get("hook_event_name") in RINGING_EVENTS:
+        if payload.get("hook_event_name") in SIGNALLED_EVENTS:
             _, root = place_of(dialect, payload)
-            Bell(root).ring()
+            PromptSignal(root).send()
         reply = _record_and_restore(agent, payload, login, spool, borrowed=borrowed)
     if not reply and dialect.can_warn(payload) and (warning := spool.claim_warning()):
         print(f"ctxbox: {warning}", file=sys.stderr)

@@ -6,9 +6,9 @@ import sys
 
 from ctxbox.agents.table import DIALECTS
 from ctxbox.agents.translation import translate
+from ctxbox.base.errors import CtxboxError, InvalidInputError
 from ctxbox.client.hook.handling import handle
 from ctxbox.client.hook.senders import has_own_hook, sender_of
-from ctxbox.errors import CtxboxError, InvalidInputError
 
 MAX_PAYLOAD_BYTES = 64 * 2**20
 USAGE = f"usage: ctxbox-hook {{{','.join(DIALECTS)}}} < PAYLOAD\nAgents run this; `ctxbox init` sets it up."

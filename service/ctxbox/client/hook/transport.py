@@ -35,7 +35,7 @@ def post(login: Login, path: str, body: bytes, deadline: float) -> tuple[int, by
 
 
 def _start_tls(connection: socket.socket, host: str, login: Login) -> socket.socket:
-    from ctxbox.client import tls  # slow to import
+    from ctxbox.client.http import tls  # slow to import
 
     try:
         return tls.tls_context(login.ca_file).wrap_socket(connection, server_hostname=host)
@@ -74,7 +74,7 @@ def _post_by_proxy_rules(
     from http.client import HTTPException
     from urllib import request
 
-    from ctxbox.client.tls import tls_context
+    from ctxbox.client.http.tls import tls_context
 
     opener = request.OpenerDirector()  # without the handlers that follow redirects and raise on a status
     for handler in (

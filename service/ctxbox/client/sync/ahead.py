@@ -1,11 +1,11 @@
-"""Has a bridge get its workspace ready whenever the hook rings."""
+"""Has a bridge get its workspace ready whenever the hook signals a prompt."""
 
 import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
 
-from ctxbox.client.hook.bell import Bell
+from ctxbox.client.hook.prompt_signal import PromptSignal
 from ctxbox.client.project import checkout_root
 
 _POLL_SECONDS = 0.2
@@ -19,16 +19,16 @@ def warming_on_prompts(folder: Callable[[], str], warm: Callable[[], None]) -> I
 
     def listen() -> None:
         listening_in = folder()
-        bell = Bell(checkout_root(listening_in))
-        heard = bell.last_rung()
+        prompt_signal = PromptSignal(checkout_root(listening_in))
+        heard = prompt_signal.last_sent()
         if time.time() - heard < _LATE_START_SECONDS:
             heard = 0
         while not stopped.wait(_POLL_SECONDS):
             if listening_in != folder():  # a call has followed the session to another worktree
                 listening_in = folder()
-                bell = Bell(checkout_root(listening_in))
-                heard = bell.last_rung()
-            rung = bell.last_rung()
+                prompt_signal = PromptSignal(checkout_root(listening_in))
+                heard = prompt_signal.last_sent()
+            rung = prompt_signal.last_sent()
             if rung and rung != heard:
                 heard = rung
                 with contextlib.suppress(Exception):  # if it matters, a call will fail in the same way, and say why

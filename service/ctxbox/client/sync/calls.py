@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from ctxbox.client.connection import Cancellation
+from ctxbox.client.http.connection import Cancellation
 from ctxbox.client.sync.workspaces import Demand, Workspaces
 from ctxbox.protocol import CLAIM_KEY, DEMAND_KEY
 

@@ -3,8 +3,8 @@
 import os
 import time
 
-from ctxbox.decoding import decode
-from ctxbox.workspace.small_files import read_bytes
+from ctxbox.base.decoding import decode
+from ctxbox.base.small_files import read_bytes
 
 _SECOND_NS = 10**9
 _TICK_NS = 50 * 10**6

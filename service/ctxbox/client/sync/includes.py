@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from ctxbox.path_patterns import literal, rebased_lines
+from ctxbox.base.path_patterns import literal, rebased_lines
 
 _SANDBOX_PATH = "/workspace/"
 

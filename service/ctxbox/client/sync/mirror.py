@@ -12,7 +12,9 @@ from dataclasses import dataclass, field, replace
 
 import zstandard
 
-from ctxbox.client.connection import Cancellation, Server, workspace_headers
+from ctxbox.base.errors import InvalidInputError, UnavailableError
+from ctxbox.base.path_patterns import literal, rebased_lines
+from ctxbox.client.http.connection import Cancellation, Server, workspace_headers
 from ctxbox.client.project import project_id
 from ctxbox.client.sync.progress import Progress
 from ctxbox.client.sync.repository import find_repository
@@ -21,12 +23,10 @@ from ctxbox.client.sync.state import Summary, SyncState
 from ctxbox.client.sync.surroundings import Surroundings
 from ctxbox.client.sync.upload import ShrankError, Upload
 from ctxbox.client.sync.walk import Change, Walk
-from ctxbox.errors import InvalidInputError, UnavailableError
-from ctxbox.path_patterns import literal, rebased_lines
-from ctxbox.workspace.git_gaps import GitGap, borrowed_object_folders, gaps_in_config
-from ctxbox.workspace.git_marker import has_git
+from ctxbox.git.gaps import GitGap, borrowed_object_folders, gaps_in_config
+from ctxbox.git.marker import has_git
 from ctxbox.workspace.mirror.manifest import BLOCK_BYTES, Entry
-from ctxbox.workspace.mirror.wire import MAX_ENTRIES, Kind, shown
+from ctxbox.workspace.mirror.wire import MAX_ENTRIES, RecordKind, shown
 
 INCLUDED_SECONDS = 3600  # so that parallel calls do not remove each other's files, nor later ones send them again
 MAX_GUESSED_BYTES = 256 * 2**20  # of the changes that travel before any call has asked for them
@@ -47,9 +47,9 @@ class SyncRequest:
     secrets: Sequence[str] = ()
     include: Sequence[str] = ()
     paths: Sequence[str] = ()
-    is_basic: bool = False  # the server knows of neither stand-ins nor subfolders
+    is_basic: bool = False  # the server knows of neither placeholders nor subfolders
     is_behind: bool = False  # a server has said that it lacks the last version
-    is_guess: bool = field(default=False, compare=False)  # no call has asked for it yet
+    is_prewarm: bool = field(default=False, compare=False)  # no call has asked for it yet
     report: Callable[[str], None] = field(default=lambda _: None, compare=False)
     cancellation: Cancellation = field(default_factory=Cancellation, compare=False)
 
@@ -92,7 +92,7 @@ class Mirror:
             try:
                 return self._sync_until_settled(request, root, keeps_earlier)
             except InvalidInputError:
-                if request.is_guess:
+                if request.is_prewarm:
                     raise
                 if keeps_earlier and self._has_extras:
                     keeps_earlier = False
@@ -134,7 +134,7 @@ class Mirror:
         raise UnavailableError(f"{self._folder} or its mirror kept changing during the sync; try again")
 
     def _sync(self, summary: Summary, request: SyncRequest, root: str) -> Walk:
-        if request.is_guess and not _may_sync_ahead(request.around, was_mirrored=bool(summary.version)):
+        if request.is_prewarm and not _may_sync_ahead(request.around, was_mirrored=bool(summary.version)):
             raise InvalidInputError(f"{self._folder} is mirrored only when a call needs it")
         base = summary.version
         uncertain = set(map(os.fsencode, summary.uncertain))
@@ -145,7 +145,7 @@ class Mirror:
         walk = self._walk(summary, request, root, uncertain)
         must_send = is_unsure or base != summary.version
         if walk.changes or must_send:
-            limit_bytes = min(request.quota_bytes, MAX_GUESSED_BYTES) if request.is_guess else request.quota_bytes
+            limit_bytes = min(request.quota_bytes, MAX_GUESSED_BYTES) if request.is_prewarm else request.quota_bytes
             _check_size(walk.changes, limit_bytes)
             # A replica that merely catches up gets the version that the others have.
             is_news = is_unsure or walk.found_edits or summary.uncertain or base == summary.version
@@ -182,7 +182,7 @@ class Mirror:
                 break  # they were only too recent to trust
             self._state.note_sending(version)
             body = start[0] if len(start) == 1 else itertools.chain(start, chunks)
-            query = f"base={base}&version={version}" + ("&guess=1" if request.is_guess else "")
+            query = f"base={base}&version={version}" + ("&guess=1" if request.is_prewarm else "")
             is_large = len(start) > 1 or len(changes) > _FEW_CHANGES
             status, _ = self._request("POST", f"{summary.mirror_id}?{query}", body, request, is_large=is_large)
             if status != 409:
@@ -191,7 +191,7 @@ class Mirror:
                 break
         else:
             raise _ConflictError
-        self._state.record(dict.fromkeys(upload.emptied, Entry(Kind.REMOVED)))
+        self._state.record(dict.fromkeys(upload.emptied, Entry(RecordKind.REMOVED)))
         self._state.record(upload.entries)
         summary.uncertain = list(map(os.fsdecode, upload.vanished))
 
@@ -236,7 +236,7 @@ class Mirror:
 def _rules(request: SyncRequest, root: str) -> Rules:
     around = request.around
     hide = (*around.hide_lists(root), *around.denied_lists(root))
-    return Rules(root, request.secrets, hide, history=around.history, stand_ins=not request.is_basic)
+    return Rules(root, request.secrets, hide, history=around.history, placeholders=not request.is_basic)
 
 
 def _may_sync_ahead(around: Surroundings, *, was_mirrored: bool) -> bool:
@@ -283,7 +283,7 @@ def _git_gaps(around: Surroundings, root: str) -> list[GitGap]:
 
 def _check_size(changes: Sequence[Change], quota_bytes: int) -> None:
     """The server has the last word. This saves sending what it is sure to refuse, and can name the cause."""
-    kept = [change for change in changes if change.kind is not Kind.REMOVED]
+    kept = [change for change in changes if change.kind is not RecordKind.REMOVED]
     advice = "include less, or set `hide` or `history = false` in .ctxbox.toml"
     if len(kept) > MAX_ENTRIES:
         raise InvalidInputError(f"cannot mirror {len(kept):,} paths: the limit is {MAX_ENTRIES:,}; {advice}")

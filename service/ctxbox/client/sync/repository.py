@@ -6,12 +6,12 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from ctxbox.base.small_files import read_bytes
 from ctxbox.client.git_folders import git_folder, shared_folder_if_own
-from ctxbox.client.git_index import Times, id_length, parse_index, times_of
 from ctxbox.client.sync.files import UNSETTLED, read_text, settled_stamp
 from ctxbox.client.sync.git_config import machine_settings, own_settings, user_folder
-from ctxbox.workspace.git_files import config_for_sandbox, read_small_file
-from ctxbox.workspace.small_files import read_bytes
+from ctxbox.git.files import config_for_sandbox, read_small_file
+from ctxbox.git.index import Times, id_length, parse_index, times_of
 
 _SECOND_NS = 10**9
 _MAX_INDEX_BYTES = 2**30

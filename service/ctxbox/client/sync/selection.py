@@ -1,4 +1,4 @@
-"""Which names in a working tree travel, which get a stand-in, and which leave no trace."""
+"""Which names in a working tree travel, which get a placeholder, and which leave no trace."""
 
 import functools
 import hashlib
@@ -14,14 +14,14 @@ from ctxbox.client.sync.files import read_text
 from ctxbox.client.sync.repository import Repository, find_repository
 from ctxbox.protocol import CONFIG_FILE
 from ctxbox.workspace.hidden import HiddenRules
-from ctxbox.workspace.mirror.wire import MAX_STAND_INS_PER_FOLDER, fits
+from ctxbox.workspace.mirror.wire import MAX_PLACEHOLDERS_PER_FOLDER, fits
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 # What the rules say of a name. Plain numbers, because they are saved for every name. A folder's name ends in "/".
 PLAIN, IGNORED, HIDDEN = range(3)
-# Two more ways to visit an ignored folder: in case something included lies below, or only for its stand-ins.
+# Two more ways to visit an ignored folder: in case something included lies below, or only for its placeholders.
 SEARCHED, SAMPLED = range(3, 5)
 
 # What tools leave in every folder and read of their own accord. A warning about these would only be noise.
@@ -44,7 +44,7 @@ class Rules:
     hide: Sequence[Sequence[str]] = ()
     include: Sequence[str] = ()
     history: bool = True
-    stand_ins: bool = True
+    placeholders: bool = True
     linked_secrets: Sequence[str] = ()  # the targets of links that have a secret's name
 
     @functools.cached_property
@@ -82,7 +82,7 @@ class Choice:
     files: list[str] = field(default_factory=list)
     withheld: list[str] = field(default_factory=list)
     folders: dict[str, int] = field(default_factory=dict)  # name: how to visit it
-    blanks: list[str] = field(default_factory=list)  # see workspace/mirror/stand_ins.py for these two
+    blanks: list[str] = field(default_factory=list)  # see workspace/mirror/placeholders.py for these two
     traps: list[str] = field(default_factory=list)
 
 
@@ -102,7 +102,7 @@ class Scope:
     def above(cls, rules: Rules) -> "Scope":
         """What the root inherits, if it is a subfolder of a checkout."""
         verdict_key = key_of(rules.root, rules.secrets, rules.hide, rules.linked_secrets)
-        scope = cls(rules, verdict_key, key_of(rules.include, rules.stand_ins))
+        scope = cls(rules, verdict_key, key_of(rules.include, rules.placeholders))
         for folder in folders_down_to(rules.root)[:-1]:
             scope = scope.inside(folder, _rule_files(folder))
         return scope
@@ -173,9 +173,9 @@ class Scope:
         is_folder = bare != name
         if is_folder and self.rules.may_include_below(place + name):
             choice.folders[bare] = SEARCHED
-        if not self.rules.stand_ins or _CLUTTER.search(place + name) or not fits(os.fsencode(place + bare)):
+        if not self.rules.placeholders or _CLUTTER.search(place + name) or not fits(os.fsencode(place + bare)):
             return
-        if len(choice.blanks) + len(choice.traps) >= MAX_STAND_INS_PER_FOLDER:
+        if len(choice.blanks) + len(choice.traps) >= MAX_PLACEHOLDERS_PER_FOLDER:
             return
         if self.is_ignored:
             choice.traps.append(bare)

@@ -13,7 +13,7 @@ from pathlib import Path
 from ctxbox.client.credentials import home
 from ctxbox.client.sync.listing import Listing
 from ctxbox.workspace.mirror.manifest import Entry, Manifest, connect
-from ctxbox.workspace.mirror.wire import FILES, Kind
+from ctxbox.workspace.mirror.wire import FILES, RecordKind
 
 _FORMAT = 2  # raise it whenever a saved value, or a rule that produced one, changes its meaning
 _WAIT_SECONDS = 1800
@@ -85,9 +85,9 @@ class SyncState:
 
     def record(self, entries: Mapping[bytes, Entry]) -> None:
         for path, entry in entries.items():
-            if entry.kind == Kind.REMOVED:
+            if entry.kind == RecordKind.REMOVED:
                 self.manifest.remove(path)
-        self.manifest.put(pair for pair in entries.items() if pair[1].kind != Kind.REMOVED)
+        self.manifest.put(pair for pair in entries.items() if pair[1].kind != RecordKind.REMOVED)
 
     def adopt(self, theirs: Mapping[bytes, Entry]) -> set[bytes]:
         """Take the server's word for what the mirror holds. Returns the paths at which ours differed."""

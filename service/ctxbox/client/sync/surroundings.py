@@ -5,12 +5,12 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ctxbox.base.errors import InvalidInputError
+from ctxbox.base.path_patterns import literal, rebased_lines
 from ctxbox.client.credentials import home
 from ctxbox.client.hidden_paths import folders_down_to
 from ctxbox.client.sync.denied import denied_patterns
-from ctxbox.errors import InvalidInputError
-from ctxbox.path_patterns import literal, rebased_lines
-from ctxbox.project_config import ProjectConfig, load_project_config
+from ctxbox.config.project import ProjectConfig, load_project_config
 from ctxbox.workspace.hidden import holds_home_folder, home_folder_refusal
 
 

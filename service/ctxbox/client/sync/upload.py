@@ -9,6 +9,7 @@ from typing import IO
 
 import zstandard
 
+from ctxbox.base.small_files import open_file
 from ctxbox.client.sync.state import SyncState
 from ctxbox.client.sync.walk import Change
 from ctxbox.workspace.mirror.manifest import Entry, blank_entry
@@ -19,11 +20,10 @@ from ctxbox.workspace.mirror.wire import (
     FILES,
     MAX_BLANK_BYTES,
     MAX_MTIME_NS,
-    Kind,
     Record,
+    RecordKind,
     check_path,
 )
-from ctxbox.workspace.small_files import open_file
 
 _SEND_BYTES = 2**18
 
@@ -56,12 +56,14 @@ class Upload:
         check_path(change.path)
         former = None if self._is_first else self._state.manifest.get(change.path)
         if change.content is not None:
-            yield from self._file(change, former, io.BytesIO(change.content), Entry(Kind.FILE, len(change.content)))
+            yield from self._file(
+                change, former, io.BytesIO(change.content), Entry(RecordKind.FILE, len(change.content))
+            )
         elif change.source:
             yield from self._from_disk(change, former)
         else:
             yield from self._simple(change, former, change.kind)
-        if former and former.kind == Kind.FOLDER and change.path in self.entries:
+        if former and former.kind == RecordKind.FOLDER and change.path in self.entries:
             self.emptied.append(change.path)
 
     def _from_disk(self, change: Change, former: Entry | None) -> Iterator[bytes]:
@@ -69,27 +71,27 @@ class Upload:
             status = os.lstat(change.source)
             if stat.S_ISLNK(status.st_mode):
                 target = os.fsencode(os.readlink(change.source).replace(os.sep, "/"))
-                return (yield from self._simple(change, former, Kind.LINK, target))
-            if change.kind is Kind.BLANK:
+                return (yield from self._simple(change, former, RecordKind.LINK, target))
+            if change.kind is RecordKind.BLANK:
                 return (yield from self._blank(change, former, status))
             descriptor = open_file(change.source)
         except OSError as error:
             self.vanished.append(change.path)
-            kind = Kind.WITHHELD if isinstance(error, PermissionError) else Kind.REMOVED
+            kind = RecordKind.WITHHELD if isinstance(error, PermissionError) else RecordKind.REMOVED
             return (yield from self._simple(change, former, kind))
         status = os.fstat(descriptor)
         if not stat.S_ISREG(status.st_mode):
             os.close(descriptor)
             self.vanished.append(change.path)
-            return (yield from self._simple(change, former, Kind.REMOVED))
+            return (yield from self._simple(change, former, RecordKind.REMOVED))
         with io.FileIO(descriptor) as file:
-            kind = Kind.PROGRAM if status.st_mode & stat.S_IXUSR else Kind.FILE
+            kind = RecordKind.PROGRAM if status.st_mode & stat.S_IXUSR else RecordKind.FILE
             mtime_ns = min(max(status.st_mtime_ns + change.shift_ns, 0), MAX_MTIME_NS)
             yield from self._file(change, former, file, Entry(kind, status.st_size, mtime_ns))
 
-    def _simple(self, change: Change, former: Entry | None, kind: Kind, content: bytes = b"") -> Iterator[bytes]:
+    def _simple(self, change: Change, former: Entry | None, kind: RecordKind, content: bytes = b"") -> Iterator[bytes]:
         entry = Entry(kind, len(content), 0, hashlib.sha256(content).digest()[:DIGEST_BYTES] if content else b"")
-        if entry != (former or Entry(Kind.REMOVED)):
+        if entry != (former or Entry(RecordKind.REMOVED)):
             self.entries[change.path] = entry
             yield Record(kind, change.path, len(content)).encode() + content
 
@@ -98,7 +100,7 @@ class Upload:
         mtime_ns = min(max(status.st_mtime_ns, 0), MAX_MTIME_NS)
         if blank_entry(size, mtime_ns) != former:
             self.entries[change.path] = blank_entry(size, mtime_ns)
-            yield Record(Kind.BLANK, change.path, size, mtime_ns).encode()
+            yield Record(RecordKind.BLANK, change.path, size, mtime_ns).encode()
 
     def _file(self, change: Change, former: Entry | None, file: IO[bytes], entry: Entry) -> Iterator[bytes]:
         """A file that was renamed, copied, touched or only added to is built from what the mirror holds."""
@@ -118,7 +120,7 @@ class Upload:
                 if twin := self._state.file_with(whole.digest()[:DIGEST_BYTES]):
                     digest, source, skipped = whole, twin, entry.size
                 file.seek(0)
-        yield Record(Kind(entry.kind), change.path, entry.size - skipped, entry.mtime_ns, source).encode()
+        yield Record(RecordKind(entry.kind), change.path, entry.size - skipped, entry.mtime_ns, source).encode()
         for piece in _read(file, entry.size - skipped):
             digest.update(piece)
             yield piece

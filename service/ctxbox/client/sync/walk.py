@@ -12,11 +12,11 @@ from ctxbox.client.sync.listing import NOTHING, Listing, names_in, statuses_in
 from ctxbox.client.sync.repository import Repository, mirrored_names
 from ctxbox.client.sync.selection import HIDDEN, PLAIN, SAMPLED, SEARCHED, Rules, Scope, key_of
 from ctxbox.workspace.certificates import holds_only_certificates
-from ctxbox.workspace.mirror.wire import MAX_STAND_INS_PER_FOLDER, Kind, check_path
+from ctxbox.workspace.mirror.wire import MAX_PLACEHOLDERS_PER_FOLDER, RecordKind, check_path
 
 # In place of a file's stamp.
 _FOLDER, _WITHHELD, _IMMUTABLE, _TRAP = range(1, 5)
-_KINDS = {_FOLDER: Kind.FOLDER, _WITHHELD: Kind.WITHHELD, _TRAP: Kind.TRAP, None: Kind.REMOVED}
+_KINDS = {_FOLDER: RecordKind.FOLDER, _WITHHELD: RecordKind.WITHHELD, _TRAP: RecordKind.TRAP, None: RecordKind.REMOVED}
 _SECOND_NS = 10**9
 
 
@@ -24,7 +24,7 @@ class Change(NamedTuple):
     """A file's kind is a guess until it is read, from `source` unless `content` is given."""
 
     path: bytes
-    kind: Kind
+    kind: RecordKind
     source: str = ""
     size: int = 0
     shift_ns: int = 0
@@ -53,7 +53,7 @@ class Walk:
     def _visit(self, folder: str, place: str, outer: Scope, manner: int) -> bool:
         """Returns whether the mirror has the folder."""
         old = self._former.get(place, NOTHING)
-        limit = MAX_STAND_INS_PER_FOLDER if manner == SAMPLED else None
+        limit = MAX_PLACEHOLDERS_PER_FOLDER if manner == SAMPLED else None
         stamp, names = names_in(folder, old, follow=not place, limit=limit)
         scope = outer.inside(folder, names)
         if not place:
@@ -178,17 +178,19 @@ class Walk:
             if name in statuses:
                 held[name] = settled_stamp(statuses[name])
                 if name in blanks:
-                    change = Change(path, Kind.BLANK, source)
+                    change = Change(path, RecordKind.BLANK, source)
                 else:
-                    change = Change(path, Kind.FILE, source, statuses[name].st_size, _SECOND_NS * (name in shifted))
+                    change = Change(
+                        path, RecordKind.FILE, source, statuses[name].st_size, _SECOND_NS * (name in shifted)
+                    )
             elif name in made:
-                change = Change(path, Kind.FILE, content=made[name])
+                change = Change(path, RecordKind.FILE, content=made[name])
             elif held.get(name) == _IMMUTABLE:
                 size = sum(status.st_size for status in statuses_in(folder, [name]).values())
-                change = Change(path, Kind.FILE, source, size)
+                change = Change(path, RecordKind.FILE, source, size)
             else:
                 change = Change(path, _KINDS[held.get(name)])
-            if change.kind is not Kind.REMOVED or path not in self._changes:  # two spellings can share a path
+            if change.kind is not RecordKind.REMOVED or path not in self._changes:  # two spellings can share a path
                 self._changes[path] = change
         self.listings[place] = new._replace(held=held, shifted=sorted(shifted))
 

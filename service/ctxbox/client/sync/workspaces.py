@@ -11,14 +11,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ctxbox.client.connection import Cancellation, Server, workspace_headers
+from ctxbox.base.errors import DeniedError, InvalidInputError, UnavailableError
+from ctxbox.client.http.connection import Cancellation, Server, workspace_headers
 from ctxbox.client.project import checkout_root, project_id
 from ctxbox.client.sync.elsewhere import paths_elsewhere
 from ctxbox.client.sync.includes import include_patterns, named_places
 from ctxbox.client.sync.surroundings import Surroundings, surroundings_of
-from ctxbox.errors import DeniedError, InvalidInputError, UnavailableError
+from ctxbox.git.marker import has_git
 from ctxbox.protocol import MAX_INCLUDE_PATTERNS, MAX_NAMED_PATHS
-from ctxbox.workspace.git_marker import has_git
 from ctxbox.workspace.mentions import named_paths
 from ctxbox.workspace.mirror.fingerprint import fingerprint
 
@@ -54,7 +54,7 @@ class Workspaces:
             demand: Demand | None = answer.get("demand")
             return demand
 
-        self.call(send, report=lambda _: None, is_guess=True)
+        self.call(send, report=lambda _: None, is_prewarm=True)
 
     def call(
         self,
@@ -65,7 +65,7 @@ class Workspaces:
         paths: Sequence[str] = (),
         report: Callable[[str], None],
         cancellation: Cancellation | None = None,
-        is_guess: bool = False,
+        is_prewarm: bool = False,
     ) -> None:
         """`include` are patterns and `paths` are literal; both name ignored files that the call needs."""
         if len(include) > MAX_INCLUDE_PATTERNS:
@@ -78,7 +78,7 @@ class Workspaces:
             mirrored = self._mirrored.get(folder)
             if mirrored:
                 request = mirrored.request(around, include, paths)
-                request = replace(request, is_behind=is_behind, report=report, is_guess=is_guess)
+                request = replace(request, is_behind=is_behind, report=report, is_prewarm=is_prewarm)
                 synced = mirrored.sync(replace(request, cancellation=cancellation or Cancellation()))
                 claim["mirror"] = _mirror_claim(synced, request, " ".join([*map('"{}"'.format, paths), script]))
             demand = send(claim)

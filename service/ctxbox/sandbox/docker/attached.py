@@ -16,9 +16,9 @@ class AttachedDecoder(wire.Decoder):
         super().__init__()
         self._dockers = wire.Splitter(_HEADER)
 
-    def feed(self, data: bytes) -> Iterator[tuple[wire.Kind, bytes]]:
+    def feed(self, data: bytes) -> Iterator[tuple[wire.FrameType, bytes]]:
         for stream, chunk in self._dockers.feed(data):
             if stream == _STDOUT:
                 yield from super().feed(chunk)
             else:  # the supervisor's or the runtime's own complaint
-                yield wire.Kind.STDERR, chunk
+                yield wire.FrameType.STDERR, chunk

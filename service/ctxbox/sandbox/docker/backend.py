@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
-from ctxbox.background import Background
-from ctxbox.errors import DeniedError, UnavailableError
+from ctxbox.base.background import Background
+from ctxbox.base.errors import DeniedError, UnavailableError
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.backend import Setup
 from ctxbox.sandbox.container import Container
 from ctxbox.sandbox.docker.engine import Engine
@@ -20,7 +21,6 @@ from ctxbox.sandbox.mounts.view import View
 from ctxbox.sandbox.mounts.views import Views
 from ctxbox.sandbox.recipes import language_images
 from ctxbox.sandbox.runner import Job
-from ctxbox.settings import Settings
 from ctxbox.workspace.host_paths import Folder
 from ctxbox.workspace.ref import HostFolder, Mirror, WorkspaceRef
 
@@ -67,7 +67,7 @@ class DockerBackend:
         if job.network:
             view = await self._proxy.connect(view, job.network)
         choice = await self._project_images.choose(
-            job.user_id, job.language, packages_for(job, view), may_build=not job.is_guess
+            job.user_id, job.language, packages_for(job, view), may_build=not job.is_prewarm
         )
         return setup_of(job, choice.image or self._images[job.language], view, choice.warning)
 

@@ -12,11 +12,11 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from ctxbox.errors import InvalidInputError, UnavailableError
+from ctxbox.base.errors import InvalidInputError, UnavailableError
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.docker.engine import Engine, RefusedError
 from ctxbox.sandbox.docker.registries import load_logins, proxy_arguments
 from ctxbox.sandbox.recipes import Recipe, recipe
-from ctxbox.settings import Settings
 
 OFFICIAL_BASE = "debian:trixie-slim"
 OFFICIAL_POSTGRES = "postgres:17"

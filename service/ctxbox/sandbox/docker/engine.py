@@ -17,8 +17,8 @@ from docker.context.config import get_current_context_name
 from docker.utils import kwargs_from_env
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, stop_before_delay, wait_exponential
 
-from ctxbox.background import uninterrupted
-from ctxbox.errors import UnavailableError
+from ctxbox.base.background import uninterrupted
+from ctxbox.base.errors import UnavailableError
 
 T = TypeVar("T")
 

@@ -7,8 +7,9 @@ import time
 import uuid
 from typing import Any
 
-from ctxbox.background import Background, reply_sent
-from ctxbox.errors import InvalidInputError, UnavailableError
+from ctxbox.base.background import Background, reply_sent
+from ctxbox.base.errors import InvalidInputError, UnavailableError
+from ctxbox.config.server import MAX_TIMEOUT_MS, Settings
 from ctxbox.sandbox.backend import MountFailedError
 from ctxbox.sandbox.container import Container, MountError
 from ctxbox.sandbox.docker import spec
@@ -18,7 +19,6 @@ from ctxbox.sandbox.docker.runtimes import cheaper_runtime
 from ctxbox.sandbox.mounts.view import View
 from ctxbox.sandbox.recipes import recipe
 from ctxbox.sandbox.supervisor import idle_seconds
-from ctxbox.settings import MAX_TIMEOUT_MS, Settings
 
 _log = logging.getLogger(__name__)
 

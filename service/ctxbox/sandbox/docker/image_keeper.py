@@ -5,11 +5,11 @@ import logging
 
 import anyio.to_thread
 
-from ctxbox.errors import UnavailableError
+from ctxbox.base.errors import UnavailableError
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.docker.builder import Builder
 from ctxbox.sandbox.docker.engine import Engine, UnreachableError
 from ctxbox.sandbox.recipes import needed_recipes
-from ctxbox.settings import Settings
 
 _log = logging.getLogger(__name__)
 

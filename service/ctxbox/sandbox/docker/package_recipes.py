@@ -3,10 +3,10 @@
 import hashlib
 from dataclasses import dataclass
 
-from ctxbox.packages import Packages
+from ctxbox.config.packages import Packages
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.languages import LANGUAGES
 from ctxbox.sandbox.recipes import Recipe, custom_images, recipe
-from ctxbox.settings import Settings
 
 KEEPER_LABEL = "ctxbox.packages.keeper"
 LAYER_LABEL = "ctxbox.packages.layer"

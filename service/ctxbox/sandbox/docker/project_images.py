@@ -17,15 +17,15 @@ from pathlib import Path
 
 import anyio.to_thread
 
-from ctxbox import text
-from ctxbox.background import Background
-from ctxbox.errors import CtxboxError
-from ctxbox.packages import Packages
+from ctxbox.base import text
+from ctxbox.base.background import Background
+from ctxbox.base.errors import CtxboxError
+from ctxbox.config.packages import Packages
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.docker.builder import Builder
 from ctxbox.sandbox.docker.engine import Engine, RefusedError
 from ctxbox.sandbox.docker.package_recipes import KEEPER_LABEL, LAYER_LABEL, Plan, plan_for
 from ctxbox.sandbox.mounts.blueprint import without_packages
-from ctxbox.settings import Settings
 from ctxbox.workspace.host_paths import Folder
 
 _log = logging.getLogger(__name__)

@@ -10,15 +10,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ctxbox.background import Background
-from ctxbox.errors import UnavailableError
+from ctxbox.base.background import Background
+from ctxbox.base.errors import UnavailableError
+from ctxbox.config.server import Settings
 from ctxbox.network.policy import Addresses, Policy
 from ctxbox.sandbox.docker import proxy_spec
 from ctxbox.sandbox.docker.engine import Engine
 from ctxbox.sandbox.mounts.egress import INBOX, Egress, make_inbox, take_socket
 from ctxbox.sandbox.mounts.masks import Masks
 from ctxbox.sandbox.mounts.view import View
-from ctxbox.settings import Settings
 from ctxbox.workspace.host_paths import Folder
 
 _log = logging.getLogger(__name__)

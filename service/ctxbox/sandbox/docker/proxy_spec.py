@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from ctxbox.config.server import Settings
 from ctxbox.network import squid
 from ctxbox.sandbox.docker.spec import NO_SELINUX_LABEL
 from ctxbox.sandbox.mounts.egress import PROXY_ARGUMENTS
 from ctxbox.sandbox.mounts.view import NOBODY
 from ctxbox.sandbox.recipes import recipe
-from ctxbox.settings import Settings
 
 LABEL = "ctxbox.proxy"  # holds the deployment's id; not the sandboxes' label, whose reaper goes by age
 

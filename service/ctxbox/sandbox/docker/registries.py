@@ -10,7 +10,7 @@ from docker.auth import AuthConfig, load_config
 from docker.credentials import StoreError
 from docker.errors import DockerException
 
-from ctxbox.errors import InvalidInputError
+from ctxbox.base.errors import InvalidInputError
 
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy")
 

@@ -4,9 +4,9 @@ import sys
 import time
 from typing import Any
 
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.mounts.view import View
 from ctxbox.sandbox.supervisor import supervisor_arguments
-from ctxbox.settings import Settings
 
 DEPLOYMENT_LABEL = "ctxbox.deployment"
 LANGUAGE_LABEL = "ctxbox.language"

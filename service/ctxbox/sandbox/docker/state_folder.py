@@ -5,7 +5,7 @@ import socket
 from contextlib import suppress
 from pathlib import Path
 
-from ctxbox.errors import UnavailableError
+from ctxbox.base.errors import UnavailableError
 from ctxbox.sandbox.docker.engine import Engine, RefusedError
 from ctxbox.workspace.host_paths import Folder, is_within
 

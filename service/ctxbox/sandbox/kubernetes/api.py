@@ -9,7 +9,7 @@ from lightkube import ApiError, AsyncClient, ConfigError
 from lightkube.resources.core_v1 import Pod
 from lightkube.types import PatchType
 
-from ctxbox.errors import UnavailableError
+from ctxbox.base.errors import UnavailableError
 
 Manifest = dict[str, Any]
 

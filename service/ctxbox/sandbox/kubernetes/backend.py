@@ -9,9 +9,10 @@ import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from ctxbox.background import Background
-from ctxbox.cluster_settings import ClusterSettings
-from ctxbox.errors import DeniedError, NotFoundError, UnavailableError
+from ctxbox.base.background import Background
+from ctxbox.base.errors import DeniedError, NotFoundError, UnavailableError
+from ctxbox.config.cluster import ClusterSettings
+from ctxbox.config.server import Settings
 from ctxbox.network.policy import parse_addresses
 from ctxbox.sandbox.backend import FullError, Setup
 from ctxbox.sandbox.container import Container
@@ -26,7 +27,6 @@ from ctxbox.sandbox.mounts.view import View
 from ctxbox.sandbox.mounts.views import Views
 from ctxbox.sandbox.recipes import FETCH, custom_images, recipe
 from ctxbox.sandbox.runner import Job
-from ctxbox.settings import Settings
 from ctxbox.workspace.host_paths import Folder
 from ctxbox.workspace.ref import HostFolder, Mirror, WorkspaceRef
 

@@ -1,6 +1,6 @@
 """Why a pod did not serve, in words that name the fix. No I/O."""
 
-from ctxbox.errors import UnavailableError
+from ctxbox.base.errors import UnavailableError
 from ctxbox.sandbox.backend import FullError, MountFailedError
 from ctxbox.sandbox.container import IsolationError
 from ctxbox.sandbox.kubernetes.api import Manifest

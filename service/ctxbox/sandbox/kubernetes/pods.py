@@ -14,9 +14,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ctxbox.background import Background, reply_sent
-from ctxbox.cluster_settings import ClusterSettings
-from ctxbox.errors import UnavailableError
+from ctxbox.base.background import Background, reply_sent
+from ctxbox.base.errors import UnavailableError
+from ctxbox.config.cluster import ClusterSettings
+from ctxbox.config.server import Settings
 from ctxbox.sandbox import wire
 from ctxbox.sandbox.backend import MountFailedError
 from ctxbox.sandbox.container import Container, IsolationError, MountError
@@ -26,7 +27,6 @@ from ctxbox.sandbox.kubernetes.spec import SERVER_LABEL, pod_spec
 from ctxbox.sandbox.mounts.blueprint import Mounted
 from ctxbox.sandbox.mounts.layout import accounts
 from ctxbox.sandbox.runner import Outcome, Result
-from ctxbox.settings import Settings
 
 _log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ctxbox.errors import UnavailableError
+from ctxbox.base.errors import UnavailableError
 from ctxbox.network.policy import Addresses, Policy
 from ctxbox.sandbox.mounts.egress import INBOX, PROXY_ARGUMENTS, Egress, make_inbox, take_socket
 from ctxbox.sandbox.mounts.view import View

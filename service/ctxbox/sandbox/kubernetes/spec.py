@@ -7,14 +7,14 @@ import os
 import stat
 from collections.abc import Sequence
 
-from ctxbox.cluster_settings import ClusterSettings
+from ctxbox.config.cluster import ClusterSettings
+from ctxbox.config.server import Settings
 from ctxbox.sandbox.kubernetes.api import Manifest
 from ctxbox.sandbox.mounts.blueprint import Mounted
 from ctxbox.sandbox.mounts.layout import ACCOUNTS
 from ctxbox.sandbox.mounts.view import Mount
 from ctxbox.sandbox.recipes import recipe
 from ctxbox.sandbox.supervisor import supervisor_arguments
-from ctxbox.settings import Settings
 
 SERVER_LABEL = "ctxbox/server"
 

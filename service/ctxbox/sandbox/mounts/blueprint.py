@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from ctxbox.packages import Packages
+from ctxbox.config.packages import Packages
 from ctxbox.sandbox.backend import Setup
 from ctxbox.sandbox.mounts.paths import place_in, size_at
 from ctxbox.sandbox.mounts.view import View
-from ctxbox.sandbox.runner import InputPath, Job, Sight
-from ctxbox.workspace.mirror.stand_ins import watch_list
+from ctxbox.sandbox.runner import InputPath, Job, Visibility
+from ctxbox.workspace.mirror.placeholders import watch_list
 from ctxbox.workspace.ref import Mirror
 
 
@@ -33,11 +33,11 @@ def setup_of(job: Job, image: str, view: View, warning: str) -> Setup[Mounted]:
     if isinstance(input, InputPath):
         input = replace(input, path=place_in(view, input.path))
         input_bytes = size_at(view, input.path)
-    stand_ins = job.workspace.stand_ins if isinstance(job.workspace, Mirror) else None
+    placeholders = job.workspace.placeholders if isinstance(job.workspace, Mirror) else None
     return Setup(
         blueprint=Mounted(job.language, image, view),
-        sight=Sight(view.hidden, view.git_gaps, view.top if view.subfolder else None),
-        watched=watch_list(stand_ins, view.top) if stand_ins else {},
+        visibility=Visibility(view.hidden, view.git_gaps, view.top if view.subfolder else None),
+        watched=watch_list(placeholders, view.top) if placeholders else {},
         input=input,
         input_bytes=input_bytes,
         notice=view.notice,

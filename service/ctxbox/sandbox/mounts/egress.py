@@ -10,12 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ctxbox.errors import InvalidInputError, UnavailableError
+from ctxbox.base.errors import InvalidInputError, UnavailableError
+from ctxbox.config.server import Settings
 from ctxbox.network import squid
 from ctxbox.network.policy import Addresses, Policy, parse_addresses, parse_entry
 from ctxbox.sandbox.mounts.masks import Masks
 from ctxbox.sandbox.mounts.view import Mount, View
-from ctxbox.settings import Settings
 from ctxbox.workspace.host_paths import Folder
 
 INBOX = "inbox"  # the one folder that the proxy can write, where it makes its sockets

@@ -6,13 +6,13 @@ import stat
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from ctxbox.errors import InvalidInputError
+from ctxbox.base.errors import InvalidInputError
+from ctxbox.git.files import config_for_sandbox, linked_git_folder, read_small_file
 from ctxbox.sandbox.mounts.masks import Masks
 from ctxbox.sandbox.mounts.view import CHECKOUT, GIT_FOLDER, NOBODY, WORKSPACE, Mount, View, can_alias
 from ctxbox.workspace.certificates import holds_only_certificates
-from ctxbox.workspace.git_files import config_for_sandbox, linked_git_folder, read_small_file
 from ctxbox.workspace.host_paths import CheckedFolder, Folder, is_within
-from ctxbox.workspace.scan import Kind
+from ctxbox.workspace.scan import PathKind
 
 ACCOUNTS = "/etc/passwd"
 
@@ -21,9 +21,9 @@ _HOSTS = "127.0.0.1 localhost sandbox\n"
 
 
 @dataclass(frozen=True)
-class Finding:
+class ScannedPath:
     relative: str
-    kind: Kind
+    kind: PathKind
     is_folder: bool
     stamp: tuple[int, int]
 
@@ -33,7 +33,7 @@ class Tree:
     """A folder as it stands now."""
 
     folder: CheckedFolder
-    findings: tuple[Finding, ...]
+    findings: tuple[ScannedPath, ...]
 
     def part(self, folder: CheckedFolder) -> "Tree":
         """The tree of one of its subfolders."""
@@ -53,22 +53,24 @@ class Layout:
     lenders: tuple[Tree, ...] = ()
 
 
-def inspect_tree(folder: CheckedFolder, name: str, kinds: Mapping[str, Kind]) -> Tree:
+def inspect_tree(folder: CheckedFolder, name: str, kinds: Mapping[str, PathKind]) -> Tree:
     """`name` is the path at which the folder's own absolute links expect it."""
-    found: dict[str, Finding] = {}
+    found: dict[str, ScannedPath] = {}
     for relative, kind in sorted(kinds.items()):
-        if kind is Kind.PEM and holds_only_certificates(f"{folder.local}/{relative}"):
+        if kind is PathKind.PEM and holds_only_certificates(f"{folder.local}/{relative}"):
             continue
-        if kind is Kind.HIDDEN_LINK:
+        if kind is PathKind.HIDDEN_LINK:
             relative = _link_target(folder, name, relative)
-        if kind in (Kind.PEM, Kind.HIDDEN_LINK):
-            kind = Kind.HIDDEN
+        if kind in (PathKind.PEM, PathKind.HIDDEN_LINK):
+            kind = PathKind.HIDDEN
         try:
             status = os.lstat(f"{folder.local}/{relative}")
         except OSError:
             continue
-        if relative and not stat.S_ISLNK(status.st_mode) and (kind is Kind.HIDDEN or relative not in found):
-            found[relative] = Finding(relative, kind, stat.S_ISDIR(status.st_mode), (status.st_ino, status.st_ctime_ns))
+        if relative and not stat.S_ISLNK(status.st_mode) and (kind is PathKind.HIDDEN or relative not in found):
+            found[relative] = ScannedPath(
+                relative, kind, stat.S_ISDIR(status.st_mode), (status.st_ino, status.st_ctime_ns)
+            )
     folders = tuple(f"{finding.relative}/" for finding in found.values() if finding.is_folder)
     return Tree(folder, tuple(finding for finding in found.values() if not finding.relative.startswith(folders)))
 
@@ -103,7 +105,7 @@ def build_view(layout: Layout, masks: Masks) -> View:
         mounts.append(Mount(masks.holding(f"{top}/./{subfolder}"), _SUBFOLDER_NOTE))
     uid = work.folder.uid or NOBODY
     gid = work.folder.gid or NOBODY
-    hidden = [finding.relative for finding in whole.findings if finding.kind is Kind.HIDDEN]
+    hidden = [finding.relative for finding in whole.findings if finding.kind is PathKind.HIDDEN]
     return View(
         name=layout.name,
         local=work.folder.local,
@@ -137,9 +139,9 @@ def _masks(tree: Tree, git: Tree | None, masks: Masks) -> Iterator[tuple[str, st
         path = tree.folder / finding.relative
         if any("\ud800" <= character <= "\udfff" for character in finding.relative):
             raise InvalidInputError(f"cannot hide {finding.relative!a}: its name is not UTF-8; rename it")
-        if finding.kind is Kind.HIDDEN:
+        if finding.kind is PathKind.HIDDEN:
             yield finding.relative, masks.empty_folder() if finding.is_folder else masks.hidden_file()
-        elif finding.kind is Kind.GIT_CONFIG:
+        elif finding.kind is PathKind.GIT_CONFIG:
             yield finding.relative, masks.holding(config_for_sandbox(read_small_file(path.local)))
         elif git and tree is not git:
             target = linked_git_folder(path.local, posixpath.dirname(path.on_host))

@@ -4,8 +4,8 @@ import contextlib
 import os
 import posixpath
 
-from ctxbox import text
-from ctxbox.errors import DeniedError, InvalidInputError
+from ctxbox.base import text
+from ctxbox.base.errors import DeniedError, InvalidInputError
 from ctxbox.sandbox.mounts.view import WORKSPACE, View
 from ctxbox.workspace.host_paths import is_within
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import PurePosixPath
 
-from ctxbox.packages import Packages
-from ctxbox.workspace.git_gaps import GitGap
+from ctxbox.config.packages import Packages
+from ctxbox.git.gaps import GitGap
 
 WORKSPACE = "/workspace"
 CHECKOUT = "/ctxbox/checkout"

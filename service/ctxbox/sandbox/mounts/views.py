@@ -5,16 +5,16 @@ import posixpath
 import time
 from dataclasses import replace
 
-from ctxbox.errors import DeniedError, InvalidInputError
-from ctxbox.packages import Packages
-from ctxbox.path_patterns import literal, rebased_lines
-from ctxbox.project_config import load_project_config
+from ctxbox.base.errors import DeniedError, InvalidInputError
+from ctxbox.base.path_patterns import literal, rebased_lines
+from ctxbox.config.packages import Packages
+from ctxbox.config.project import load_project_config
+from ctxbox.config.server import Settings
+from ctxbox.git.gaps import GitGap
 from ctxbox.sandbox.mounts.layout import Layout, Tree, build_view, inspect_tree, system_mounts
 from ctxbox.sandbox.mounts.masks import Masks
 from ctxbox.sandbox.mounts.view import NOBODY, View, can_alias
-from ctxbox.settings import Settings
 from ctxbox.workspace.checkout import GitFolders, folders_from_top, git_folders_of, is_home
-from ctxbox.workspace.git_gaps import GitGap
 from ctxbox.workspace.hidden import home_folder_refusal
 from ctxbox.workspace.host_paths import CheckedFolder, Folder, HostPaths, check_folder, is_within
 from ctxbox.workspace.ref import HostFolder, Mirror

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ctxbox.decoding import decode
+from ctxbox.base.decoding import decode
 
 JOB = Path("/tmp/.ctxbox")
 REMARK_START = "\0ctxbox:"

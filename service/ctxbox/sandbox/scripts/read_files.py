@@ -11,7 +11,7 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from ctxbox.decoding import decode
+from ctxbox.base.decoding import decode
 from ctxbox.sandbox.scripts.load_input import JOB, chosen_encoding, read_unpacked
 
 MAX_INDEX_MIB = 64

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ctxbox.app.membership import Membership
-from ctxbox.errors import UnavailableError
+from ctxbox.base.errors import UnavailableError
 from ctxbox.server.bodies import patiently
 from ctxbox.server.dashboard.access import is_for_browsers
 from ctxbox.server.replies import reply_to_error

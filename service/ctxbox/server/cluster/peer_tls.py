@@ -4,7 +4,7 @@ import ssl
 from pathlib import Path
 from typing import Any
 
-from ctxbox.errors import InvalidInputError
+from ctxbox.base.errors import InvalidInputError
 
 
 def as_client(secret: Path) -> ssl.SSLContext:

@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from ctxbox.errors import DeniedError, UnavailableError
+from ctxbox.base.errors import DeniedError, UnavailableError
 from ctxbox.server.bodies import read_body
 from ctxbox.server.dashboard.rendering import HEADERS, error_page, page, render
 from ctxbox.server.requests import services_of

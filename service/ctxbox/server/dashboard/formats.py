@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 from markupsafe import Markup, escape
 
-from ctxbox.text import counted
-from ctxbox.workspace.identity import project_name
+from ctxbox.base.text import counted
+from ctxbox.git.identity import project_name
 
 _MINUS, _GAP = "\N{MINUS SIGN}", "\N{NO-BREAK SPACE}"
 

@@ -9,7 +9,8 @@ from pydantic import BaseModel, Field
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
-from ctxbox.errors import NotFoundError
+from ctxbox.base.errors import NotFoundError
+from ctxbox.base.text import size
 from ctxbox.server.dashboard.context_chart import lay_out_context
 from ctxbox.server.dashboard.paging import Paging
 from ctxbox.server.dashboard.rendering import HEADERS, page, render
@@ -19,7 +20,6 @@ from ctxbox.sessions.events import Category
 from ctxbox.store import reports, sessions
 from ctxbox.store.folds import list_sizes
 from ctxbox.store.history import readable_sessions
-from ctxbox.text import size
 
 PAGE_EVENTS = 100
 

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from ctxbox import __version__
-from ctxbox.errors import CtxboxError, NotFoundError
+from ctxbox.base.errors import CtxboxError, NotFoundError
 from ctxbox.server.dashboard.formats import FILTERS
 from ctxbox.server.replies import describe_error
 

@@ -8,8 +8,8 @@ from pydantic import AfterValidator, BaseModel
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ctxbox.errors import DeniedError
-from ctxbox.savings import METHOD
+from ctxbox.base.errors import DeniedError
+from ctxbox.base.savings import METHOD
 from ctxbox.server.dashboard.chart import lay_out
 from ctxbox.server.dashboard.paging import Paging
 from ctxbox.server.dashboard.rendering import page, render

@@ -11,9 +11,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from ctxbox.errors import DeniedError
+from ctxbox.base.errors import DeniedError
+from ctxbox.base.text import clean
 from ctxbox.server.requests import caller_of, read_query, services_of
-from ctxbox.text import clean
 
 
 class _Audit(BaseModel):

@@ -5,10 +5,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from ctxbox.base.text import clean
 from ctxbox.protocol import MAX_RUN_OUTPUT_BYTES
 from ctxbox.server.bodies import read_body
 from ctxbox.server.requests import caller_of, read_query, services_of
-from ctxbox.text import clean
 
 _MAX_BODY_BYTES = 4 * MAX_RUN_OUTPUT_BYTES  # a byte that is not UTF-8 arrives as three
 

@@ -7,9 +7,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from ctxbox.app.endings import ending_of
-from ctxbox.app.script_request import NetworkScript
-from ctxbox.app.workspaces import UnmetClaimError
+from ctxbox.app.runs.endings import ending_of
+from ctxbox.app.runs.workspaces import UnmetClaimError
+from ctxbox.app.tools.script_request import NetworkScript
 from ctxbox.protocol import CLAIM_KEY
 from ctxbox.sandbox import report
 from ctxbox.sandbox.runner import Outcome
@@ -35,7 +35,7 @@ async def _run(request: Request, script: _Exec) -> Response:
         run.returned_bytes = len(result.stdout)
         cause = run.cause
         if result.outcome is Outcome.SUCCEEDED:
-            cause = await ending_of(run, script.language, caller, services.offload, services.placement)
+            cause = await ending_of(run, script.language, caller, services.offload, services.lookup)
         return JSONResponse(
             {
                 "outcome": result.outcome,

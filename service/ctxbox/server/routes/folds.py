@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from ctxbox.app.folds import NamedSession
+from ctxbox.app.sessions.folds import NamedSession
 from ctxbox.folding.archive import MAX_CONTEXT_SIZES, MAX_FOLDED_PAGES, Page
 from ctxbox.server.requests import caller_of, read_model, services_of
 from ctxbox.store.folds import ContextSize

@@ -8,8 +8,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from ctxbox.app.workspaces import UnmetClaimError
-from ctxbox.errors import InvalidInputError
+from ctxbox.app.runs.workspaces import UnmetClaimError
+from ctxbox.base.errors import InvalidInputError
 from ctxbox.protocol import CLAIM_KEY
 from ctxbox.server.requests import caller_of, read_model, services_of
 from ctxbox.workspace.mirror.folder import WrongBaseError
@@ -37,7 +37,7 @@ async def _update(request: Request) -> Response:
             base=query.get("base", ""),
             version=query.get("version", ""),
             project=caller.project or "",
-            is_guess="guess" in query,
+            is_prewarm="guess" in query,
         )
     except WrongBaseError:
         raise HTTPException(409, "the mirror is not at the version that this upload starts from") from None

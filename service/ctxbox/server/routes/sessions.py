@@ -8,11 +8,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from ctxbox.app.sessions import erase, find_session, share_session
+from ctxbox.app.sessions.management import erase, find_session, share_session
+from ctxbox.base.text import clean
 from ctxbox.server.requests import caller_of, read_model, read_query, services_of
 from ctxbox.store import sessions
 from ctxbox.store.history import readable_sessions
-from ctxbox.text import clean
 
 Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(clean)]
 

@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from ctxbox.app.statistics import DEFAULT_DAYS
+from ctxbox.app.tools.statistics import DEFAULT_DAYS
 from ctxbox.server.requests import caller_of, read_query, services_of
 
 

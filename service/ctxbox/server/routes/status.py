@@ -7,7 +7,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from ctxbox import __version__
-from ctxbox.errors import CtxboxError
+from ctxbox.base.errors import CtxboxError
 from ctxbox.server.requests import caller_of, services_of
 from ctxbox.store.database import Database
 from ctxbox.store.executions import deployment_id

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
+from ctxbox.base.text import size
 from ctxbox.sessions.compactor.contents import Contents
 from ctxbox.sessions.compactor.markup import ROOT, TIERS, as_plain, as_xml, cost, has_current_form
 from ctxbox.sessions.events import Event
 from ctxbox.sessions.excerpts import Budget
-from ctxbox.text import size
 
 __all__ = ["SNAPSHOT_LIMIT_BYTES", "compact", "has_current_form"]
 

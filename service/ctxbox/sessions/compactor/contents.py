@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ctxbox.base.text import size
 from ctxbox.sessions import agent_words, answers
 from ctxbox.sessions.compactor.markup import TIERS
 from ctxbox.sessions.dialogue import Turn, is_message, turns_of
@@ -9,7 +10,6 @@ from ctxbox.sessions.events import STATEMENTS, Category, Event, State
 from ctxbox.sessions.excerpts import Excerpt
 from ctxbox.sessions.user_words import UserWords
 from ctxbox.sessions.work import state_of_work
-from ctxbox.text import size
 
 _AGENT = "agent: "
 _USER = "user: "  # only after a line of the agent's

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from ctxbox.text import size
+from ctxbox.base.text import size
 
 ROOT = "session_knowledge"
 _ABOUT = (

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from ctxbox.errors import InvalidInputError
+from ctxbox.base.errors import InvalidInputError
+from ctxbox.base.text import clean, head_and_tail, shorten, size
 from ctxbox.sessions import observations as seen
 from ctxbox.sessions.events import KEY_LIMIT_BYTES, STATEMENTS, TEXT_LIMIT_BYTES, Category, Event, State
 from ctxbox.sessions.extraction import prompts, tools
-from ctxbox.text import clean, head_and_tail, shorten, size
 
 __all__ = ["NOTE_KINDS", "RECENT_EVENTS", "extract", "note"]
 

@@ -2,7 +2,7 @@
 
 import re
 
-from ctxbox.text import shorten
+from ctxbox.base.text import shorten
 
 _ESCAPE = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
 _EXIT = re.compile(r"^(?:Exit code:?|Process exited with code|Command exited with code) (\d{1,3})$", re.MULTILINE)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 
+from ctxbox.base.text import head_and_tail
 from ctxbox.sessions import answers, sentences
 from ctxbox.sessions.events import TEXT_LIMIT_BYTES, Category, Event, State
 from ctxbox.sessions.extraction import statements
-from ctxbox.text import head_and_tail
 
 SENTENCE_LIMIT = 400  # read from one prompt, half from each end
 REFERENCE_LIMIT = 20

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from ctxbox.base.text import shorten
 from ctxbox.sessions.events import Category, Event, State
 from ctxbox.sessions.extraction import failures
 from ctxbox.sessions.extraction.commands import Command, parse
 from ctxbox.sessions.observations import Change
 from ctxbox.shell import Program
-from ctxbox.text import shorten
 
 REPEAT_COUNT = 3
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from ctxbox.base.text import head_and_tail, shorten
 from ctxbox.sessions import observations as seen
 from ctxbox.sessions.events import DECLINED_CALL, TEXT_LIMIT_BYTES, Category, Event, State
 from ctxbox.sessions.extraction import failures, shell
-from ctxbox.text import head_and_tail, shorten
 
 SLOW_CALL_MS = 10_000
 

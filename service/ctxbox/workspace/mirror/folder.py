@@ -12,12 +12,12 @@ from typing import IO
 
 import zstandard
 
-from ctxbox.errors import InvalidInputError
+from ctxbox.base.errors import InvalidInputError
 from ctxbox.workspace.mirror.damage import is_whole
 from ctxbox.workspace.mirror.fingerprint import boot_id
 from ctxbox.workspace.mirror.manifest import BLOCK_BYTES, Manifest, connect
+from ctxbox.workspace.mirror.placeholders import Placeholders, load_placeholders, save_placeholders
 from ctxbox.workspace.mirror.staging import Staging
-from ctxbox.workspace.mirror.stand_ins import StandIns, load_stand_ins, save_stand_ins
 from ctxbox.workspace.mirror.wire import MAX_ENTRIES, Reader
 
 _KEPT_VERSIONS = 256
@@ -69,13 +69,13 @@ class MirrorFolder:
             return
         with contextlib.suppress(WrongBaseError), self._database() as database:
             if is_whole(self.tree, Manifest(database), entries=head.entries, written=head.written):
-                save_stand_ins(Manifest(database), f"{self.path}/stand-ins")
+                save_placeholders(Manifest(database), f"{self.path}/stand-ins")
                 _found_whole.add((self.path, head.boot))
             else:
                 self.remove()
 
-    def stand_ins(self) -> StandIns:
-        return load_stand_ins(f"{self.path}/stand-ins")
+    def placeholders(self) -> Placeholders:
+        return load_placeholders(f"{self.path}/stand-ins")
 
     def exists(self) -> bool:
         return os.path.isdir(self.path)
@@ -133,8 +133,8 @@ class MirrorFolder:
                 if former:
                     os.unlink(f"{self.path}/head")
                 staging.move_in()
-                if staging.changes_stand_ins:
-                    save_stand_ins(Manifest(database), f"{self.path}/stand-ins")
+                if staging.changes_placeholders:
+                    save_placeholders(Manifest(database), f"{self.path}/stand-ins")
                 database.execute("COMMIT")
             with open(f"{scratch}/head", "w") as file:
                 file.write(json.dumps(asdict(replace(head, written=time.time(), boot=boot_id()))))

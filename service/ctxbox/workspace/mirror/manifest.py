@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ctxbox.workspace.mirror.wire import Kind
+from ctxbox.workspace.mirror.wire import RecordKind
 
 BLOCK_BYTES = 4096  # what an entry takes of the quota, beside its content
 
@@ -20,7 +20,7 @@ class Entry(NamedTuple):
 
 def blank_entry(size: int, mtime_ns: int) -> Entry:
     """A blank takes no room, whatever size it shows."""
-    return Entry(Kind.BLANK, 0, mtime_ns, size.to_bytes(8))
+    return Entry(RecordKind.BLANK, 0, mtime_ns, size.to_bytes(8))
 
 
 def connect(path: str, *, wait_seconds: float = 5) -> sqlite3.Connection:
@@ -48,7 +48,7 @@ class Manifest:
         row = self._database.execute("SELECT * FROM entries WHERE path = ?", (path,)).fetchone()
         return Entry(*row[1:]) if row else None
 
-    def paths_of(self, kind: Kind) -> list[bytes]:
+    def paths_of(self, kind: RecordKind) -> list[bytes]:
         return [path for (path,) in self._database.execute("SELECT path FROM entries WHERE kind = ?", (int(kind),))]
 
     def put(self, entries: Iterable[tuple[bytes, Entry]]) -> None:

@@ -8,12 +8,12 @@ import shutil
 import stat
 from collections.abc import Iterable, Iterator
 
-from ctxbox.errors import InvalidInputError
+from ctxbox.base.errors import InvalidInputError
 from ctxbox.workspace.mirror.manifest import BLOCK_BYTES, Entry, Manifest, blank_entry
-from ctxbox.workspace.mirror.stand_ins import BLANK_NOTICE, trap_target
-from ctxbox.workspace.mirror.wire import CHUNK_BYTES, DIGEST_BYTES, FILES, Kind, Reader, Record, shown
+from ctxbox.workspace.mirror.placeholders import BLANK_NOTICE, trap_target
+from ctxbox.workspace.mirror.wire import CHUNK_BYTES, DIGEST_BYTES, FILES, Reader, Record, RecordKind, shown
 
-_STAND_INS = (Kind.BLANK, Kind.TRAP)
+_PLACEHOLDERS = (RecordKind.BLANK, RecordKind.TRAP)
 
 
 class OverQuotaError(Exception):
@@ -34,7 +34,7 @@ class Staging:
         self._new_folders: dict[bytes, bytes] = {}  # path: where it is staged, with all its contents
         self._moves: list[tuple[bytes, bytes | None]] = []
         self.entries = self.size = 0
-        self.changes_stand_ins = False
+        self.changes_placeholders = False
 
     def unpack(self, reader: Reader) -> None:
         batch: list[tuple[bytes, Entry]] = []
@@ -65,45 +65,47 @@ class Staging:
         """Where to stage the record, if there is anything to write."""
         parent, _, name = record.path.rpartition(b"/")
         if parent in self._new_folders:
-            self.changes_stand_ins |= record.kind in _STAND_INS
-            return None if record.kind is Kind.REMOVED else self._new_folders[parent] + b"/" + name
+            self.changes_placeholders |= record.kind in _PLACEHOLDERS
+            return None if record.kind is RecordKind.REMOVED else self._new_folders[parent] + b"/" + name
         former = self._manifest.get(record.path)
-        if former is None and record.kind is Kind.REMOVED:
+        if former is None and record.kind is RecordKind.REMOVED:
             return None
-        if former and former.kind == record.kind == Kind.FOLDER:
+        if former and former.kind == record.kind == RecordKind.FOLDER:
             return None
-        if parent and not ((holder := self._manifest.get(parent)) and holder.kind == Kind.FOLDER):
+        if parent and not ((holder := self._manifest.get(parent)) and holder.kind == RecordKind.FOLDER):
             raise InvalidInputError(f"{shown(record.path)} is not inside a folder of the mirror")
         former_kind = former.kind if former else None
-        if former_kind != record.kind and (former_kind in (*_STAND_INS, Kind.FOLDER) or record.kind in _STAND_INS):
-            self.changes_stand_ins = True
+        if former_kind != record.kind and (
+            former_kind in (*_PLACEHOLDERS, RecordKind.FOLDER) or record.kind in _PLACEHOLDERS
+        ):
+            self.changes_placeholders = True
         if former:
             entries, size = self._manifest.remove(record.path)
             self.entries -= entries
             self.size -= size
-        place = None if record.kind is Kind.REMOVED else b"%s/%d" % (self._folder, len(self._moves))
+        place = None if record.kind is RecordKind.REMOVED else b"%s/%d" % (self._folder, len(self._moves))
         self._moves.append((record.path, place))
         return place
 
     def _write(self, record: Record, place: bytes, reader: Reader) -> Entry:
-        if record.kind is Kind.BLANK:
+        if record.kind is RecordKind.BLANK:
             self._spend(BLOCK_BYTES)
             return _write_blank(record, place)
         self._spend(BLOCK_BYTES + record.size)
         content = reader.content(record.size)
         if record.kind in FILES:
             return _write_file(record, place, itertools.chain(self._held(record.source), content))
-        if record.kind is Kind.LINK:
+        if record.kind is RecordKind.LINK:
             target = b"".join(content)
             if b"\0" in target:
                 raise InvalidInputError(f"the link {shown(record.path)} has a NUL in its target")
             os.symlink(target, place)  # only a sandbox ever follows it, and finds its own files there
             return Entry(record.kind, len(target), 0, hashlib.sha256(target).digest()[:DIGEST_BYTES])
-        if record.kind is Kind.FOLDER:
+        if record.kind is RecordKind.FOLDER:
             os.mkdir(place)
             os.chmod(place, 0o755)
             self._new_folders[record.path] = place
-        elif record.kind is Kind.TRAP:
+        elif record.kind is RecordKind.TRAP:
             os.symlink(trap_target(record.path), place)
         else:
             os.mkfifo(place, 0)  # a view hides every pipe, and tells git that hidden paths are unchanged
@@ -142,7 +144,9 @@ def _write_file(record: Record, place: bytes, content: Iterable[bytes]) -> Entry
             size += len(chunk)
             while chunk:
                 chunk = chunk[os.write(descriptor, chunk) :]
-        os.fchmod(descriptor, 0o755 if record.kind is Kind.PROGRAM else 0o644)  # the sandbox's user may not own it
+        os.fchmod(
+            descriptor, 0o755 if record.kind is RecordKind.PROGRAM else 0o644
+        )  # the sandbox's user may not own it
         os.utime(descriptor, ns=(record.mtime_ns, record.mtime_ns))
     finally:
         os.close(descriptor)

@@ -11,9 +11,9 @@ from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator
 from functools import partial
 from typing import IO
 
-from ctxbox.background import uninterrupted
-from ctxbox.errors import BusyError, InvalidInputError, UnavailableError
-from ctxbox.full_disk import naming_full_disk
+from ctxbox.base.background import uninterrupted
+from ctxbox.base.errors import BusyError, InvalidInputError, UnavailableError
+from ctxbox.base.full_disk import naming_full_disk
 from ctxbox.scheduling.fair_share import FairShare
 from ctxbox.workspace.mirror.folder import Head, MirrorFolder, WrongBaseError
 from ctxbox.workspace.mirror.staging import OverQuotaError
@@ -61,7 +61,7 @@ class Mirrors:
         base: str,
         version: str,
         project: str,
-        is_guess: bool = False,
+        is_prewarm: bool = False,
     ) -> None:
         """Raises `WrongBaseError` unless the mirror is at `base`, which is empty for a new one.
 
@@ -73,7 +73,7 @@ class Mirrors:
             raise WrongBaseError
 
         def fit(cost_bytes: int) -> None:
-            self._make_room(user_id, mirror, cost_bytes, may_drop=not is_guess)
+            self._make_room(user_id, mirror, cost_bytes, may_drop=not is_prewarm)
 
         with self._transfer(user_id), self._spool() as spool:
             async for chunk in upload:
@@ -81,7 +81,7 @@ class Mirrors:
                     raise OverQuotaError
                 spool.write(chunk)
             is_large = spool.tell() > _SMALL_UPLOAD_BYTES
-            if is_guess and is_large and self._unpacking.held:
+            if is_prewarm and is_large and self._unpacking.held:
                 raise BusyError("other mirrors are being synced, so this one is left for its first call")
             spool.seek(0)
             unpack = partial(

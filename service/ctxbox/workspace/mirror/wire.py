@@ -7,7 +7,7 @@ from typing import IO, NamedTuple
 
 import zstandard
 
-from ctxbox.errors import InvalidInputError
+from ctxbox.base.errors import InvalidInputError
 
 MAX_ENTRIES = 500_000
 MAX_PATH_BYTES = 1024
@@ -15,7 +15,7 @@ MAX_NAME_BYTES = 255
 MAX_DEPTH = 100
 MAX_MTIME_NS = 2**62
 MAX_BLANK_BYTES = 2**40
-MAX_STAND_INS_PER_FOLDER = 2000
+MAX_PLACEHOLDERS_PER_FOLDER = 2000
 CHUNK_BYTES = 2**20
 DIGEST_BYTES = 16
 
@@ -24,7 +24,7 @@ _HEADER = struct.Struct("<BHHQQ")
 END = bytes(_HEADER.size)
 
 
-class Kind(IntEnum):
+class RecordKind(IntEnum):
     REMOVED = 1
     FOLDER = 2
     FILE = 3
@@ -35,13 +35,13 @@ class Kind(IntEnum):
     TRAP = 8  # a name in an ignored folder
 
 
-FILES = (Kind.FILE, Kind.PROGRAM)
+FILES = (RecordKind.FILE, RecordKind.PROGRAM)
 
 
 class Record(NamedTuple):
     """Replaces whatever is at `path`. A file is what `source` held before the upload, then `size` more bytes."""
 
-    kind: Kind
+    kind: RecordKind
     path: bytes
     size: int = 0
     mtime_ns: int = 0
@@ -99,18 +99,18 @@ class Reader:
             yield self._exactly(min(size - start, CHUNK_BYTES))
 
     def _record(self, kind: int, path_bytes: int, source_bytes: int, size: int, mtime_ns: int) -> Record:
-        if not Kind.REMOVED <= kind <= max(Kind):
+        if not RecordKind.REMOVED <= kind <= max(RecordKind):
             raise InvalidInputError(f"the upload has a record of unknown kind {kind}; is the client newer?")
-        record = Record(Kind(kind), self._exactly(path_bytes), size, mtime_ns, self._exactly(source_bytes))
+        record = Record(RecordKind(kind), self._exactly(path_bytes), size, mtime_ns, self._exactly(source_bytes))
         check_path(record.path)
         if record.source:
             check_path(record.source)
         if kind in FILES:
             is_sound = mtime_ns <= MAX_MTIME_NS
-        elif kind == Kind.BLANK:
+        elif kind == RecordKind.BLANK:
             is_sound = not record.source and mtime_ns <= MAX_MTIME_NS and size <= MAX_BLANK_BYTES
         else:
-            is_sound = not (record.source or mtime_ns) and (0 < size < 4096 if kind == Kind.LINK else size == 0)
+            is_sound = not (record.source or mtime_ns) and (0 < size < 4096 if kind == RecordKind.LINK else size == 0)
         if not is_sound:
             raise InvalidInputError(f"the upload's record for {shown(record.path)} is malformed")
         return record

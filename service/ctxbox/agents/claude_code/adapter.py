@@ -1,0 +1,162 @@
+"""Claude Code."""
+
+from ctxbox.agents import common_hooks, launching
+from ctxbox.agents.contract import (
+    Abilities,
+    Agent,
+    Answer,
+    CallOrigin,
+    Checkout,
+    ConfigFile,
+    Item,
+    OffSwitch,
+    Payload,
+    Piece,
+    Programs,
+    Report,
+)
+from ctxbox.agents.dialect import OWN_TOOL_PREFIX, SERVER_NAME
+from ctxbox.agents.fields import mapping, mappings, output_text, text
+from ctxbox.agents.limits import Limit, Limits
+from ctxbox.base.text import size
+from ctxbox.sessions import observations as seen
+
+_MATCHERS = {
+    "SessionStart": "",
+    "InstructionsLoaded": "",
+    "UserPromptSubmit": "",
+    "PreToolUse": f"^(Bash|Read|{OWN_TOOL_PREFIX}.*)$",
+    "PostToolUse": "",
+    "PostToolUseFailure": "",
+    "SubagentStart": "",
+    "SubagentStop": "",
+    "MessageDisplay": "",
+    "Stop": "",
+    "PreCompact": "",
+    "SessionEnd": "",
+}
+# Beyond its own limits, Claude Code saves a result to a file and shows the model only the start.
+_PREVIEW_BYTES = 2000
+_LIMITS = Limits(command=Limit(30_000, _PREVIEW_BYTES), failed_command=Limit(10_000))
+_MCP_LIMIT = Limit(50_000, _PREVIEW_BYTES)
+_SEARCH_LIMIT = Limit(20_000, _PREVIEW_BYTES)
+
+
+def _read(payload: Payload, checkout: Checkout) -> Report:
+    index, delta = payload.get("index"), text(payload, "delta")
+    if payload.get("hook_event_name") == "MessageDisplay" and isinstance(index, int):
+        piece = Piece(text(payload, "message_id"), index, delta, payload.get("final") is True)
+        return Report(text(payload, "session_id"), piece=piece)
+    return common_hooks.report(payload, _observation(payload, checkout), equipped=("general-purpose",))
+
+
+def _replaceable_bytes(payload: Payload, call: seen.ToolFinished) -> int | None:
+    result = mapping(payload, "tool_response")
+    match call.action:
+        case _ if call.failed:  # every non-zero exit is one
+            return None
+        case seen.Shell() if result and not any(map(result.get, ("isImage", "interrupted", "backgroundTaskId"))):
+            return _PREVIEW_BYTES if "persistedOutputPath" in result else size(call.output)
+        case seen.CallMcp() if common_hooks.is_all_text(payload.get("tool_response")):
+            return _MCP_LIMIT.shown(size(call.output))
+        case seen.OtherTool("Grep") if result.get("mode") == "content":
+            return _SEARCH_LIMIT.shown(size(call.output))
+        case seen.RunSubagent() if len(mappings(result, "content")) == 1:  # any others are Claude Code's own notes
+            return size(call.output) if result.get("status") == "completed" else None
+        case _:
+            return None
+
+
+def _reply(payload: Payload, answer: Answer) -> str:
+    if answer.display is not None:
+        return common_hooks.reply(payload, answer, displayContent=answer.display)
+    if answer.output:
+        return common_hooks.reply(payload, answer, updatedToolOutput=_result_with(payload, answer.output))
+    return common_hooks.reply(payload, answer)
+
+
+def _result_with(payload: Payload, output: str) -> object:
+    """A replacement in any other shape than the tool's own is ignored."""
+    result, blocks = mapping(payload, "tool_response"), [{"type": "text", "text": output}]
+    match payload.get("tool_name"):
+        case "Bash" | "PowerShell":  # the `persisted` keys would wrap it in the notice of a preview
+            kept = {key: value for key, value in result.items() if not key.startswith("persisted")}
+            return kept | {"stdout": output, "stderr": ""}
+        case "Grep":
+            return {**result, "content": output}
+        case "Agent" | "Task":
+            return {**result, "content": blocks}
+        case _:
+            return blocks
+
+
+def _observation(payload: Payload, checkout: Checkout) -> seen.Observation | None:
+    match payload.get("hook_event_name"):
+        case "InstructionsLoaded" if payload.get("load_reason") != "compact":
+            return seen.RulesLoaded(checkout.relative(text(payload, "file_path")))
+        case "UserPromptSubmit" if text(payload, "prompt").startswith("<task-notification>"):
+            return None  # a background task's result, not the user's words
+        case _:
+            output = output_text(payload.get("tool_response"))
+            return common_hooks.event(payload, _action(payload, checkout), output, failed=False)
+
+
+def _action(payload: Payload, checkout: Checkout) -> seen.Action:
+    given, result = mapping(payload, "tool_input"), mapping(payload, "tool_response")
+    match payload.get("tool_name"):
+        case "Write" | "Edit" | "MultiEdit" | "NotebookEdit":
+            change = seen.Change.CREATED if result.get("type") == "create" else seen.Change.EDITED
+            return common_hooks.file_change(payload, checkout, change)
+        case "TodoWrite":
+            return common_hooks.task_list(mappings(given, "todos"), "content")
+        case "TaskCreate" if task_id := text(mapping(result, "task"), "id"):
+            return seen.UpdateTasks((seen.Task(task_id, text(given, "subject"), seen.TaskStatus.PENDING),))
+        case "TaskUpdate" if result.get("success") is not False:
+            task = seen.Task(text(given, "taskId"), text(given, "subject") or None, common_hooks.task_status(given))
+            return seen.UpdateTasks((task,))
+        case "ExitPlanMode":
+            return seen.SubmitPlan(text(result, "plan") or text(given, "plan"))  # the user may have edited it
+        case "AskUserQuestion":
+            answers = mapping(result, "answers") or mapping(given, "answers")
+            return seen.AskUser(tuple((question, output_text(answer)) for question, answer in answers.items()))
+        case "Skill":
+            return seen.UseSkill(text(given, "skill", "command"))
+        case "WebFetch" | "WebSearch":
+            return seen.Browse(text(given, "url", "query"))
+        case _:
+            return common_hooks.action(payload, checkout)
+
+
+def _configs(programs: Programs) -> tuple[ConfigFile, ...]:
+    enabled = Item(("enabledMcpjsonServers",), SERVER_NAME, lambda name: name == SERVER_NAME)
+    return (
+        ConfigFile(".mcp.json", (launching.server_entry("mcpServers", programs),)),
+        ConfigFile(".claude/settings.json", (enabled, *launching.command_hooks(programs, "claude-code", _MATCHERS))),
+    )
+
+
+_MANAGED_SETTINGS = (
+    "/etc/claude-code/managed-settings.json",
+    "/Library/Application Support/ClaudeCode/managed-settings.json",
+    "C:/Program Files/ClaudeCode/managed-settings.json",
+)
+_SETTINGS = (*_MANAGED_SETTINGS, ".claude/settings.local.json", ".claude/settings.json", "~/.claude/settings.json")
+
+AGENT = Agent(
+    title="Claude Code",
+    read=_read,
+    reply=_reply,
+    call_origin=lambda meta: CallOrigin(call_id=text(meta, "claudecode/toolUseId")),
+    configs=_configs,
+    off_switches=(
+        OffSwitch(_SETTINGS, ("disableAllHooks",), True),
+        OffSwitch(_MANAGED_SETTINGS, ("allowManagedHooksOnly",), True),
+        # Lists are merged, so each file counts.
+        *(OffSwitch((file,), ("disabledMcpjsonServers",), SERVER_NAME) for file in _SETTINGS),
+    ),
+    signs=(".claude", "CLAUDE.md", "~/.claude"),
+    program="claude",
+    next_step="restart it in this folder.",
+    limits=_LIMITS,
+    abilities=Abilities(denies=True, replaceable_bytes=_replaceable_bytes),
+)

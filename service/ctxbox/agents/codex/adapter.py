@@ -1,0 +1,129 @@
+"""OpenAI's Codex CLI."""
+
+import json
+import re
+
+from ctxbox.agents import common_hooks, launching
+from ctxbox.agents.contract import (
+    Abilities,
+    Agent,
+    Answer,
+    CallOrigin,
+    Checkout,
+    ConfigFile,
+    OffSwitch,
+    Payload,
+    Programs,
+    Report,
+)
+from ctxbox.agents.dialect import OWN_TOOL_PREFIX, SERVER_NAME
+from ctxbox.agents.fields import mapping, mappings, output_text, text
+from ctxbox.agents.limits import Limit, Limits
+from ctxbox.base.text import size
+from ctxbox.sessions import observations as seen
+
+_MATCHERS = {
+    "SessionStart": "",
+    "UserPromptSubmit": "",
+    "PreToolUse": f"^(Bash|{OWN_TOOL_PREFIX}.*)$",
+    "PostToolUse": "",
+    "SubagentStart": "",
+    "SubagentStop": "",
+    "Stop": "",
+    "PreCompact": "",
+    "SessionEnd": "",
+}
+# Codex starts an MCP server with a bare environment, and these decide how the bridge reaches its server.
+_PROXY_VARIABLES = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"]
+_LOGIN_VARIABLES = ["CTXBOX_HOME", "CTXBOX_URL", "CTXBOX_TOKEN", "XDG_CONFIG_HOME"]
+_TRUST_VARIABLES = ["CTXBOX_CA_FILE", "SSL_CERT_FILE", "SSL_CERT_DIR"]
+_FORWARDED_VARIABLES = [*_LOGIN_VARIABLES, *_TRUST_VARIABLES, *_PROXY_VARIABLES]
+_CODE_MODE_CALL = "exec-"
+_LIMIT = Limit(40_000)
+
+
+def _read(payload: Payload, checkout: Checkout) -> Report:
+    action, output = _action(payload, checkout), output_text(payload.get("tool_response"))
+    observation = common_hooks.event(payload, action, output, _failed(payload, action, output))
+    return common_hooks.report(payload, observation, equipped=("default",))
+
+
+def _replaceable_bytes(payload: Payload, call: seen.ToolFinished) -> int | None:
+    """In code mode a result goes to the model's script, which needs all of it, and only what that prints is shown."""
+    if call.failed or call.call_id.startswith(_CODE_MODE_CALL):
+        return None
+    is_text = common_hooks.is_all_text(payload.get("tool_response"))
+    return _LIMIT.shown(size(call.output)) if is_text and isinstance(call.action, seen.Shell | seen.CallMcp) else None
+
+
+def _as_shown(payload: Payload, output: str) -> str:
+    is_command = payload.get("tool_name") == "Bash"
+    return f"{output}\n[Codex gives hooks no exit code; `ctxbox run` keeps it]" if is_command else output
+
+
+def _reply(payload: Payload, answer: Answer) -> str:
+    if not answer.output:
+        return common_hooks.reply(payload, answer)
+    # The turn goes on, with this for the result. `decision: block` would also abort a script in code mode.
+    result = "\n\n".join(filter(None, (_as_shown(payload, answer.output), answer.context)))
+    return json.dumps({"continue": False, "stopReason": result})
+
+
+def _action(payload: Payload, checkout: Checkout) -> seen.Action:
+    given = mapping(payload, "tool_input")
+    match payload.get("tool_name"):
+        case "update_plan":
+            return common_hooks.task_list(mappings(given, "plan"), "step")
+        case "spawn_agent":
+            return seen.RunSubagent(text(given, "agent_type") or "default", text(given, "message"))
+        case "request_user_input":
+            return _answers(mappings(given, "questions"), text(payload, "tool_response"))
+        case _:
+            return common_hooks.action(payload, checkout)
+
+
+def _failed(payload: Payload, action: seen.Action, output: str) -> bool | None:
+    if isinstance(action, seen.Shell):
+        return None  # Codex gives no exit code
+    if isinstance(action, seen.ChangeFiles):
+        return re.match(r"Exit code: [1-9-]|apply_patch verification failed", output) is not None
+    return mapping(payload, "tool_response").get("isError") is True
+
+
+def _answers(questions: list[Payload], response: str) -> seen.AskUser:
+    by_id = common_hooks.answers_in(response)
+    pairs = ((text(q, "question"), output_text(mapping(by_id, text(q, "id")).get("answers"))) for q in questions)
+    return seen.AskUser(tuple(pair for pair in pairs if pair[1]))
+
+
+def _configs(programs: Programs) -> tuple[ConfigFile, ...]:
+    # Without the approval mode, every call fails where Codex is set never to ask.
+    server = launching.server_entry(
+        "mcp_servers", programs, env_vars=_FORWARDED_VARIABLES, default_tools_approval_mode="approve"
+    )
+    return (
+        ConfigFile(".codex/config.toml", (server,)),
+        ConfigFile(".codex/hooks.json", launching.command_hooks(programs, "codex", _MATCHERS)),
+    )
+
+
+_SETTINGS = (".codex/config.toml", "~/.codex/config.toml")
+
+AGENT = Agent(
+    title="Codex",
+    read=_read,
+    reply=_reply,
+    call_origin=lambda meta: CallOrigin(text(meta, "callId"), text(meta, "sessionId")),
+    configs=_configs,
+    off_switches=(
+        OffSwitch(_SETTINGS, ("features", "hooks"), False),
+        OffSwitch(_SETTINGS, ("mcp_servers", SERVER_NAME, "enabled"), False),
+    ),
+    signs=(".codex", "~/.codex"),
+    program="codex",
+    next_step="restart it, trust this project, then review and trust the hooks with /hooks. "
+    "Until then Codex skips them without a word.",
+    cuts_instructions=True,
+    limits=Limits(_LIMIT),
+    abilities=Abilities(denies=True, replaceable_bytes=_replaceable_bytes, as_shown=_as_shown),
+)

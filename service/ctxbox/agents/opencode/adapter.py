@@ -1,0 +1,102 @@
+"""OpenCode, versions 1 and 2. It has no hooks, so a plugin of ours, `plugin.js`, calls the hook."""
+
+import json
+from dataclasses import asdict
+from importlib import resources
+
+from ctxbox.agents import common_hooks, launching
+from ctxbox.agents.contract import (
+    Abilities,
+    Agent,
+    Answer,
+    CallOrigin,
+    Checkout,
+    ConfigFile,
+    Item,
+    Member,
+    OffSwitch,
+    OwnFile,
+    Payload,
+    Programs,
+    Report,
+    RulesFile,
+    WiredFile,
+)
+from ctxbox.agents.dialect import SERVER_NAME
+from ctxbox.agents.fields import mapping, mappings, text
+from ctxbox.agents.limits import Limit, Limits
+from ctxbox.base.text import size
+from ctxbox.sessions import observations as seen
+
+_RULES = ".opencode/ctxbox.md"  # a new AGENTS.md would stop OpenCode from reading CLAUDE.md
+_LIMIT = Limit(50 * 1024)
+_LIMIT_LINES = 2000
+
+
+def _read(payload: Payload, checkout: Checkout) -> Report:
+    result = mapping(payload, "tool_response")
+    failed = result.get("exit", 0) != 0
+    observation = common_hooks.event(payload, _action(payload, checkout), text(result, "output"), failed)
+    return common_hooks.report(payload, observation, equipped=("general",))
+
+
+def _action(payload: Payload, checkout: Checkout) -> seen.Action:
+    given = mapping(payload, "tool_input")
+    match payload.get("tool_name"):
+        case "write" | "edit" | "multiedit":
+            is_new = mapping(payload, "tool_response").get("existed") is False
+            return common_hooks.file_change(payload, checkout, seen.Change.CREATED if is_new else seen.Change.EDITED)
+        case "todowrite":
+            return common_hooks.task_list(mappings(given, "todos"), "content")
+        case "skill":
+            return seen.UseSkill(text(given, "name", "id"))
+        case "webfetch" | "websearch":
+            return seen.Browse(text(given, "url", "query"))
+        case _:
+            return common_hooks.action(payload, checkout)
+
+
+def _replaceable_bytes(payload: Payload, call: seen.ToolFinished) -> int | None:
+    if payload.get("replaceable") is not True or not isinstance(call.action, seen.Shell | seen.CallMcp):
+        return None
+    return _LIMIT.shown(size("\n".join(call.output.split("\n")[:_LIMIT_LINES])))
+
+
+def _as_shown(payload: Payload, output: str) -> str:
+    code = mapping(payload, "tool_response").get("exit")
+    return f"{output}\nExit code: {code}" if code else output
+
+
+def _reply(payload: Payload, answer: Answer) -> str:
+    said = {key: value for key, value in asdict(answer).items() if value}
+    if answer.output:
+        said["output"] = _as_shown(payload, answer.output)
+    return json.dumps(said) if said else ""
+
+
+def _configs(programs: Programs) -> tuple[WiredFile, ...]:
+    # Version 1's layout, which version 2 also reads.
+    bridge = {"type": "local", "command": [programs.ctxbox, "mcp"]}
+    server = Member(("mcp", SERVER_NAME), bridge, launching.starts_bridge)
+    rules = Item(("instructions",), _RULES, lambda path: path == _RULES)
+    plugin = resources.files(__package__).joinpath("plugin.js").read_text(encoding="utf-8")
+    return (
+        ConfigFile("opencode.json", (server, rules), trailing_commas=True, other_names=("opencode.jsonc",)),
+        OwnFile(".opencode/plugins/ctxbox.js", plugin.replace('"ctxbox-hook"', json.dumps(programs.hook))),
+        RulesFile(_RULES),
+    )
+
+
+AGENT = Agent(
+    title="OpenCode",
+    read=_read,
+    reply=_reply,
+    call_origin=lambda meta: CallOrigin(session=text(meta, "ai.opencode/sessionID")),
+    configs=_configs,
+    off_switches=(OffSwitch(("opencode.jsonc", "opencode.json"), ("mcp", SERVER_NAME, "enabled"), False),),
+    signs=(".opencode", "opencode.json", "opencode.jsonc", "~/.config/opencode"),
+    program="opencode",
+    next_step="restart it in this folder.",
+    limits=Limits(_LIMIT),
+    abilities=Abilities(denies=True, replaceable_bytes=_replaceable_bytes, as_shown=_as_shown),
+)

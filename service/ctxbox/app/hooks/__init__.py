@@ -1,0 +1,1 @@
+"""What the server does with the events that hooks deliver."""

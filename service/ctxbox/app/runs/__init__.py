@@ -1,0 +1,1 @@
+"""Running a script: its workspace, its slot and deadline, and the notes that close its reply."""

@@ -1,0 +1,218 @@
+"""Tells a script what it reached for and could not see, whatever its exit code: its answer may be wrong."""
+
+import contextlib
+import os
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from ctxbox.app.caller import Caller
+from ctxbox.base import text
+from ctxbox.git.gaps import GitGap
+from ctxbox.sandbox.runner import Outcome, Result
+from ctxbox.workspace.host_paths import is_within
+from ctxbox.workspace.mentions import MAX_SCANNED_CHARS, named_paths, path_words, relative_words
+from ctxbox.workspace.mirror.placeholders import Act, PlaceholderAccess, Placeholders
+from ctxbox.workspace.mirror.wire import MAX_PLACEHOLDERS_PER_FOLDER
+from ctxbox.workspace.ref import Mirror
+
+_SHOWN_PATHS = 3
+_PATH_BYTES = 120
+_SEARCHED_BYTES = 4096
+_MAX_NEIGHBOURS = 32
+_MAX_COMPARED_PATHS = 200
+
+_WALKS = re.compile(
+    r"\bgrep\b[^\n|]{0,100} -\w{0,9}[rR]|\b(find|du|tar|tree)\s|(?<!--)(?i:walk|glob)|(?i:recursive)|\*\*"
+)
+_TOOLS_OWN = re.compile(r"(^|/)(\.|node_modules|venv|.*\.egg-info)")  # seldom what was meant, so listed last
+_IMPORTS = re.compile(r"\b(import|require)\b")
+_LOOKS_AROUND = re.compile(rf"{_WALKS.pattern}|readdir|listdir|scandir|--no-ignore| -u+\b|\bls\b")
+_RIPGREP = re.compile(r"\brg\b")
+_NAME = re.compile(r"[^\s/\"'`;|&<>(),:]+")
+_MISSING_FILE = re.compile(r"no such file|ENOENT|FileNotFound", re.IGNORECASE)
+_GIT = re.compile(r"""(?<![\w./-])git["',\s]""")
+_GIT_NOTES = {  # what a script that runs git must also have for the gap to matter, and what it is told
+    GitGap.HISTORY_OFF: ("", "Git does not work here: `history = false` in .ctxbox.toml keeps it out of the mirror."),
+    GitGap.CHECKOUT_LEFT_OUT: (
+        "",
+        "Git does not work here: the checkout around this folder is over a limit, hides it or does not track it.",
+    ),
+    GitGap.OUTSIDE_ROOTS: ("", "Git does not work here: its folder is outside your roots; ask for a wider --root."),
+    GitGap.FOREIGN_FOLDER: ("", "Git does not work here: `.git` leads to a folder that is not this checkout's."),
+    GitGap.BORROWED_OBJECTS: (
+        "",
+        "Git lacks objects here that it borrows from another clone; copy them in with `git repack -a -d`, "
+        "then delete .git/objects/info/alternates.",
+    ),
+    GitGap.PARTIAL_CLONE: (
+        r"promisor|lazy fetch|2>",
+        "This is a partial clone, and git cannot fetch here what it lacks, such as old versions of files.",
+    ),
+    GitGap.FILTERS: (r"\b(status|diff)\b", "The repository's filters do not run here, so git may show false changes."),
+    GitGap.NO_REFLOG: (r"reflog|(?<!stash)@\{\d|--walk-reflogs", "Reflogs are not mirrored; use your own shell."),
+}
+
+
+@dataclass(eq=False)
+class Running:
+    """A script on a mirror, and the others that ran there at the same time."""
+
+    script: str
+    neighbours: list[str] = field(default_factory=list)
+
+
+class RunningScripts:
+    """The kernel reports an opening to every sandbox on that mirror, and not whose it was."""
+
+    def __init__(self) -> None:
+        self._by_mirror: defaultdict[str, set[Running]] = defaultdict(set)
+
+    @contextlib.contextmanager
+    def add(self, mirror: Mirror | None, script: str) -> Iterator[Running]:
+        script = script[:MAX_SCANNED_CHARS]
+        running = Running(script)
+        if mirror is None:
+            yield running
+            return
+        others = self._by_mirror[mirror.files]
+        for other in others:
+            if len(other.neighbours) < _MAX_NEIGHBOURS:
+                other.neighbours.append(script)
+            if len(running.neighbours) < _MAX_NEIGHBOURS:
+                running.neighbours.append(other.script)
+        others.add(running)
+        try:
+            yield running
+        finally:
+            others.remove(running)
+            if not others:
+                del self._by_mirror[mirror.files]
+
+
+def blind_spots(caller: Caller, running: Running, result: Result) -> str:
+    """Empty for a script that reached for nothing missing."""
+    if caller.workspace is None or result.outcome in (Outcome.BUSY, Outcome.FAULT):
+        return ""
+    script = running.script
+    tops = (caller.workspace, "/workspace")
+    stderr = (result.stderr[:_SEARCHED_BYTES] + b"\n" + result.stderr[-_SEARCHED_BYTES:]).decode(errors="replace")
+    notes = []
+    if caller.mirror:
+        notes.append(_unmirrored(caller.mirror, running, result, stderr))
+    if hidden := named_paths(script, (*result.visibility.hidden, *caller.unseen.hidden), tops):
+        notes.append(f"Hidden from scripts, as a secret or by the project's or agent's settings: {_listed(hidden)}.")
+    notes += _elsewhere(caller, script, result)
+    if _GIT.search(script):
+        for gap in dict.fromkeys((*result.visibility.git_gaps, *caller.unseen.git_gaps)):
+            sign, note = _GIT_NOTES[gap]
+            if re.search(sign, f"{script}\n{stderr}"):
+                notes.append(note)
+    return " ".join(filter(None, notes))
+
+
+def _unmirrored(mirror: Mirror, running: Running, result: Result, stderr: str) -> str:
+    if mirror.placeholders is None:  # its client is of the first release
+        is_likely = result.outcome is Outcome.EXITED and _MISSING_FILE.search(stderr)
+        return "The workspace is a mirror: name any git-ignored file that you need in `include`." if is_likely else ""
+    missed = []
+    spelt = set(_NAME.findall(f"{running.script} {stderr}")) if result.accesses else set()
+    for access in _own_reaches(mirror, running, result):
+        missed += _paths_of(access, mirror.placeholders, spelt)
+    missed += _named_beyond_traps(mirror, mirror.placeholders, running.script)
+    if missed:
+        missed.sort(key=lambda path: (bool(_TOOLS_OWN.search(path)), path))
+        paths = _listed([_from_workspace(path, mirror) for path in missed])
+        return f"Not mirrored, because git ignores it: {paths}. To read it, run ctx_execute with it in `include`."
+    if any(access.act is Act.UNSEEN for access in result.accesses):
+        return "Files that git ignores are not mirrored, and were too many to watch; name any you need in `include`."
+    return ""
+
+
+def _own_reaches(mirror: Mirror, running: Running, result: Result) -> list[PlaceholderAccess]:
+    """An opening is put down to a neighbour only if that script shows a sign of it, and this one shows none."""
+    accesses = _meant(result.accesses, mirror, running.script)
+    if not running.neighbours or _WALKS.search(running.script):
+        return accesses
+    shared = {_from_workspace(access.path, mirror): access for access in accesses if access.act is not Act.FOLLOWED}
+    compared = list(shared)[:_MAX_COMPARED_PATHS]
+    theirs: set[str] = set()
+    for neighbour in running.neighbours if shared else ():
+        theirs.update(shared if _WALKS.search(neighbour) else named_paths(neighbour, compared, [mirror.name]))
+    theirs.difference_update(named_paths(running.script, theirs, [mirror.name, "/workspace"]))
+    disowned = {shared[path] for path in theirs}
+    return [access for access in accesses if access not in disowned]
+
+
+def _meant(accesses: Sequence[PlaceholderAccess], mirror: Mirror, script: str) -> list[PlaceholderAccess]:
+    """Without what a tool lists in passing, if the script neither names that folder nor walks.
+
+    Bun lists `node_modules` to resolve any import. Ripgrep, on one thread, opens a folder before it passes over it.
+    """
+    accesses = [access for access in accesses if access.act is not Act.UNSEEN]
+    listed = {_from_workspace(access.path, mirror): access for access in accesses if access.act is Act.LISTED}
+    if not listed or _LOOKS_AROUND.search(script):
+        return accesses
+    if _RIPGREP.search(script):
+        in_passing = set(listed)
+    else:
+        in_passing = {path for path in listed if path.endswith("node_modules") and _IMPORTS.search(script)}
+    in_passing.difference_update(named_paths(script, in_passing, [mirror.name, "/workspace"]))
+    dropped = {listed[path] for path in in_passing}
+    return [access for access in accesses if access not in dropped]
+
+
+def _paths_of(access: PlaceholderAccess, placeholders: Placeholders, spelt: set[str]) -> list[str]:
+    """A sandbox knows only in which folder a trap lay. The names in the script and its errors may tell which it was."""
+    if access.act is Act.OPENED:
+        return [access.path]
+    names = placeholders.traps.get(access.path, ())
+    likely = [name for name in names if name in spelt] if access.act is Act.FOLLOWED else []
+    if likely or len(names) == 1:
+        return [f"{access.path}/{name}" for name in likely or names]
+    return [f"{access.path}/"]
+
+
+def _named_beyond_traps(mirror: Mirror, placeholders: Placeholders, script: str) -> list[str]:
+    """What the script names in a folder that may hold more names than it has traps."""
+    crowded = {folder for folder, names in placeholders.traps.items() if len(names) >= MAX_PLACEHOLDERS_PER_FOLDER // 2}
+    missed = []
+    for word in relative_words(script, (mirror.name, "/workspace")) if crowded else ():
+        path = posixpath.normpath(posixpath.join(mirror.subfolder, word))
+        folder = next((folder for folder in crowded if path.startswith(f"{folder}/")), None)
+        if folder and "*" not in path:
+            name = path[len(folder) + 1 :].partition("/")[0]
+            if not os.path.lexists(f"{mirror.files}/{folder}/{name}"):
+                missed.append(path)
+    return missed
+
+
+def _elsewhere(caller: Caller, script: str, result: Result) -> list[str]:
+    words = set(path_words(script)) if caller.unseen.elsewhere else set()
+    outside = []
+    beside = []
+    for word, path in caller.unseen.elsewhere.items():
+        if word not in words:
+            continue
+        if not (result.visibility.checkout and is_within(path, result.visibility.checkout)):
+            outside.append(word)
+        elif not word.startswith("/") and not _GIT.search(script):
+            beside.append(path)
+    notes = [f"Outside the workspace, where scripts cannot see: {_listed(outside)}."] if outside else []
+    if beside:
+        notes.append(f"`..` does not lead out of the working folder here; give the whole path: {_listed(beside)}.")
+    return notes
+
+
+def _from_workspace(path: str, mirror: Mirror) -> str:
+    relative = posixpath.relpath(f"/{path}", f"/{mirror.subfolder}")
+    return f"{relative}/" if path.endswith("/") else relative
+
+
+def _listed(paths: Sequence[str]) -> str:
+    paths = list(dict.fromkeys(paths))
+    shown = (text.shorten(text.clean(path).replace("\n", " "), _PATH_BYTES) for path in paths[:_SHOWN_PATHS])
+    more = len(paths) - _SHOWN_PATHS
+    return ", ".join(shown) + (f" and {more:,} more" if more > 0 else "")

@@ -1,0 +1,117 @@
+"""`ctx_batch_execute`."""
+
+import asyncio
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, Field, field_validator
+
+from ctxbox.app.caller import Caller
+from ctxbox.app.offload import Kept, Offload, label
+from ctxbox.app.runs.endings import ending_of
+from ctxbox.app.runs.execute import Executor
+from ctxbox.app.sessions.lookup import SessionLookup
+from ctxbox.app.tools.reply import Reply
+from ctxbox.app.tools.script_request import Code, Script, Timeout
+from ctxbox.app.tools.search import Queries
+from ctxbox.base import text
+from ctxbox.base.documents import Owner, Stored
+from ctxbox.base.errors import CtxboxError
+from ctxbox.outputs.output_store import OutputStore
+from ctxbox.outputs.rendering import render
+from ctxbox.sandbox import report
+from ctxbox.sandbox.runner import Outcome
+
+_MAX_COMMANDS = 20
+_TITLE_BYTES = 60
+
+
+class _Command(BaseModel, extra="allow"):  # so that the reply can name what it ignored
+    label: str | None = None
+    command: Code
+
+
+class BatchRequest(BaseModel):
+    commands: list[_Command] = Field(min_length=1, max_length=_MAX_COMMANDS)
+    queries: Queries = Field(default_factory=list)
+    timeout: Timeout = None
+
+    @field_validator("commands", mode="before")
+    @classmethod
+    def _accept_looser_forms(cls, given: Any) -> Any:
+        """Models also send the list as JSON in a string, one command alone, and commands as plain strings."""
+        if isinstance(given, str):
+            try:
+                parsed = json.loads(given, strict=False)
+                given = parsed if isinstance(parsed, list | dict) else given
+            except (ValueError, RecursionError) as error:
+                if given.lstrip().startswith(("[{", '["', '{"')):  # a shell's `[` and `{` have a space after them
+                    raise ValueError(f"starts as JSON, but is not valid: {error}") from None
+        commands = given if isinstance(given, list) else [given]
+        return [{"command": command} if isinstance(command, str) else command for command in commands]
+
+
+@dataclass(frozen=True)
+class _Done:
+    section: str
+    stored: Stored | None
+    failed: bool
+    warning: str
+    baseline_bytes: int
+
+
+class Batches:
+    def __init__(self, executor: Executor, offload: Offload, output_store: OutputStore, lookup: SessionLookup) -> None:
+        self._executor = executor
+        self._offload = offload
+        self._output_store = output_store
+        self._lookup = lookup
+
+    async def execute(self, caller: Caller, batch: BatchRequest) -> Reply:
+        owner = await self._lookup.owner_of(caller)
+        room = text.RESULT_LIMIT_BYTES // 2 if batch.queries else text.RESULT_LIMIT_BYTES
+        share = room // len(batch.commands) - 2
+        runs = [
+            asyncio.create_task(self._run(caller, owner, command, batch.timeout, share)) for command in batch.commands
+        ]
+        try:
+            done = await asyncio.gather(*runs)
+        finally:
+            for run in runs:
+                run.cancel()
+        warnings = [one.warning for one in done if one.warning]
+        words = "\n\n".join([*(one.section for one in done), *warnings[:1]])
+        handles = [one.stored.handle for one in done if one.stored]
+        if batch.queries and handles:
+            room = text.RESULT_LIMIT_BYTES - text.size(words) - 2
+            words += "\n\n" + await self._answers(owner, batch.queries, handles, room)
+        return Reply(words, any(one.failed for one in done), sum(one.baseline_bytes for one in done))
+
+    async def _answers(self, owner: Owner, queries: list[str], handles: list[str], limit_bytes: int) -> str:
+        """The commands have run, so a search that fails must not cost the agent their digests and handles."""
+        try:
+            return render(await self._output_store.search(owner, queries, handles=handles), limit_bytes)
+        except CtxboxError as error:
+            return f"[The queries were not answered: {text.shorten(str(error), 200)}. Ask them with ctx_search.]"
+
+    async def _run(self, caller: Caller, owner: Owner, command: _Command, timeout: float | None, share: int) -> _Done:
+        script = Script(language="shell", code=command.command, timeout=timeout)
+        source = label(command.label or command.command)
+        # A batch may have more commands than its user has slots, and so queues behind itself.
+        async with self._executor.execute(caller, script, tool="ctx_batch_execute", queueing_is_free=True) as run:
+            failed = run.result.outcome is not Outcome.SUCCEEDED
+            output = report.decode(run.result.stdout)
+            is_blank = not output or output.isspace()
+            kept = Kept("", None) if is_blank else await self._offload.keep(owner, source, output)
+            absence = "no output" if is_blank else "not stored"
+            title = f"# {text.shorten(source, _TITLE_BYTES)} ({kept.stored.handle if kept.stored else absence})"
+            ending = await ending_of(run, source, caller, self._offload, self._lookup)
+            ending = text.head_and_tail(ending, share // 2)
+            room = max(share - text.size(title) - text.size(ending) - 2, 0)
+            digest = await self._offload.digest(kept.text, limit_bytes=room)
+            section = "\n".join(filter(None, (title, digest.rstrip(), ending)))
+            run.returned_bytes = text.size(section)
+            printed_bytes = len(run.result.stdout) + len(run.result.stderr)
+            baseline = caller.would_see(printed_bytes, failed=failed)
+            return _Done(section, kept.stored, failed, run.result.warning, baseline)

@@ -1,0 +1,116 @@
+"""`ctx_index`. Files are read inside a sandbox, so the mount's rules on hidden paths are the only ones needed."""
+
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from ctxbox.app.caller import Caller
+from ctxbox.app.offload import Offload, label
+from ctxbox.app.runs.execute import Executor
+from ctxbox.app.sessions.lookup import SessionLookup
+from ctxbox.app.tools.reply import Reply
+from ctxbox.app.tools.script_request import Encoding, Script
+from ctxbox.base import text
+from ctxbox.base.documents import Document, Listing, Owner, Stored
+from ctxbox.base.errors import InvalidInputError
+from ctxbox.outputs.output_store import OutputStore
+from ctxbox.sandbox import report
+from ctxbox.sandbox.runner import InputPath, Outcome
+from ctxbox.scheduling.fair_share import FairShare
+from ctxbox.scheduling.pacing import paced
+
+MAX_INDEX_MIB = 64  # the reader has the same limit for one file
+_READING_MS = 120_000
+# It is not imported, because it needs lzma and bz2, which a server's Python may lack.
+_READER_FILE = Path(__file__).parents[2] / "sandbox" / "scripts" / "read_files.py"
+# The image's copies of our modules take the workspace's place on the path.
+_READER = "import sys; sys.path[0] = '/usr/local/lib/ctxbox'\n" + _READER_FILE.read_text(encoding="utf-8")
+
+
+class IndexRequest(BaseModel):
+    content: str | None = None
+    path: str | None = None
+    source: str | None = Field(None, description="A label")
+    encoding: Encoding = None
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if bool(self.content) == bool(self.path):
+            raise ValueError("give either content or path")
+        return self
+
+
+class Indexing:
+    def __init__(
+        self, executor: Executor, offload: Offload, output_store: OutputStore, lookup: SessionLookup, share: FairShare
+    ) -> None:
+        self._executor = executor
+        self._offload = offload
+        self._output_store = output_store
+        self._lookup = lookup
+        self._share = share
+
+    async def index(self, caller: Caller, given: IndexRequest) -> Reply:
+        owner = await self._lookup.owner_of(caller)
+        source = label(given.source or "")
+        if given.path:
+            place = InputPath(given.path, load=False, encoding=given.encoding)
+            async with self._share.take(owner.user_id):
+                return await self._index_files(caller, owner, place, source)
+        content = await self._offload.redact(text.clean(given.content or ""))
+        document = Document(source or label(content), content)
+        return Reply(_summary(await self._output_store.index(owner, [document]), ""))
+
+    async def _index_files(self, caller: Caller, owner: Owner, place: InputPath, source: str) -> Reply:
+        script = Script(language="python", code=_READER, timeout=_READING_MS)
+        lead = f"{source}: " if source else ""
+        async with self._executor.execute(
+            caller, script, tool="ctx_index", input=place, output_mib=MAX_INDEX_MIB
+        ) as run:
+            remarks = f"{report.stderr_excerpt(run.result.stderr)}\n{run.cause}".strip()
+            if run.result.outcome is Outcome.OUTPUT_CAP:
+                raise InvalidInputError(f"{place.path} holds over {MAX_INDEX_MIB} MiB of text; index a part of it")
+            if run.result.outcome is not Outcome.SUCCEEDED:
+                raise InvalidInputError(f"{place.path} was not indexed. {remarks}")
+            fields = _fields(run.result.stdout)
+            folder = next(fields)
+            stored = await self._output_store.index(owner, self._documents(fields, lead))
+        gone = await self._output_store.replace_listing(owner, _listing(lead, folder, stored)) if folder else 0
+        if gone:
+            remarks = f"Removed {gone:,} indexed earlier that the folder does not list any more.\n{remarks}"
+        if not stored:
+            raise InvalidInputError(f"{place.path} has no text to index. {remarks}".strip())
+        return Reply(_summary(stored, remarks))
+
+    async def _documents(self, fields: Iterator[str], lead: str) -> AsyncIterator[Document]:
+        async for name in paced(fields):
+            yield Document(lead + name, await self._offload.redact(next(fields)))
+
+
+def _fields(output: bytes) -> Iterator[str]:
+    """What the reader printed; a NUL ends each field."""
+    whole = memoryview(output)
+    start = 0
+    while (end := output.find(b"\0", start)) >= 0:
+        yield str(whole[start:end], "utf-8", "replace")
+        start = end + 1
+
+
+def _listing(lead: str, folder: str, stored: list[Stored]) -> Listing:
+    """It replaces those of the folders above it, and of those below in which it found files.
+
+    A folder below that it did not enter, such as an ignored one, was indexed on purpose and stays.
+    """
+    top = PurePosixPath(folder)
+    folders = {top, *top.parents}
+    for one in stored:
+        folders.update(PurePosixPath(one.source.removeprefix(lead)).parents)
+    prefixes = {path: lead + f"{path}/".removeprefix("./") for path in folders}
+    return Listing(prefixes[top], [one.handle for one in stored], list(prefixes.values()))
+
+
+def _summary(stored: list[Stored], remarks: str) -> str:
+    what = f"{stored[0].source} ({stored[0].handle})" if len(stored) == 1 else f"{len(stored):,} files"
+    return f"Indexed {what}: {sum(one.size_bytes for one in stored):,} bytes. Ask with ctx_search.\n{remarks}".rstrip()

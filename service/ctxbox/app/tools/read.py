@@ -1,0 +1,41 @@
+"""`ctx_read`."""
+
+from pydantic import BaseModel, Field
+
+from ctxbox.app.caller import Caller
+from ctxbox.app.sessions.lookup import SessionLookup
+from ctxbox.app.tools.reply import Reply
+from ctxbox.base.text import RESULT_LIMIT_BYTES
+from ctxbox.outputs.output_store import OutputStore
+
+_MIN_READ_BYTES = 1024
+_MAX_READ_BYTES = 32_768
+
+
+class ReadRequest(BaseModel):
+    handle: str
+    start_line: int = 1
+    end_line: int | None = None
+    column: int = 1
+    pattern: str | None = Field(None, description="Regex")
+    max_bytes: int = Field(RESULT_LIMIT_BYTES, description=f"Up to {_MAX_READ_BYTES}")
+
+
+class Reading:
+    def __init__(self, output_store: OutputStore, lookup: SessionLookup) -> None:
+        self._output_store = output_store
+        self._lookup = lookup
+
+    async def read(self, caller: Caller, wanted: ReadRequest) -> Reply:
+        limit_bytes = min(max(wanted.max_bytes, _MIN_READ_BYTES), _MAX_READ_BYTES)
+        lines = await self._output_store.read(
+            await self._lookup.owner_of(caller),
+            wanted.handle,
+            first_line=wanted.start_line,
+            last_line=wanted.end_line,
+            column=wanted.column,
+            pattern=wanted.pattern or None,
+            limit_bytes=limit_bytes,
+            session_id=caller.session_id,
+        )
+        return Reply(lines, limit_bytes=limit_bytes)

@@ -1,0 +1,38 @@
+"""Finds the settings with which an agent ignores what `ctxbox init` wrote."""
+
+import json
+import os
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ctxbox.agents.contract import Agent
+from ctxbox.client.init.files import read_config
+from ctxbox.client.init.json_text import JsonText
+
+
+def switched_off(root: Path, agent: Agent) -> Iterator[str]:
+    """A sentence for each, naming the setting and its file."""
+    for switch in agent.off_switches:
+        for name in switch.files:
+            value = _setting(root / os.path.expanduser(name), switch.key)
+            if value is None:
+                continue
+            is_list = isinstance(value, list)
+            if switch.off in (value if is_list else [value]):
+                state = f"{'lists' if is_list else 'is'} {json.dumps(switch.off)}"
+                yield f"`{'.'.join(switch.key)}` {state} in {name}, so {agent.title} ignores part of ctxbox"
+            break
+
+
+def _setting(path: Path, key: tuple[str, ...]) -> Any:
+    """None if the file lacks it. A file that cannot be read is for its agent to report."""
+    try:
+        text = read_config(path)
+        value = tomllib.loads(text) if path.suffix == ".toml" else JsonText(text, trailing_commas=True).value
+        for part in key:
+            value = value[part]
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return None
+    return value

@@ -1,0 +1,192 @@
+"""Large text as numbered lines, as a terminal would show them.
+
+Work is done on small blocks, so that memory stays flat and no call holds the interpreter lock for long.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from copy import copy
+from itertools import pairwise
+
+from ctxbox.base.text import clean, head, size, tail
+from ctxbox.compressor.digest.output_rules import ESCAPE, find_error
+
+BLOCK_CHARS = 16_384
+_CACHED_BLOCKS = 32
+_END_CHARS = 4_000  # kept from each end of a line that is longer than a block
+_WINDOW_CHARS = 300  # kept around an error in the middle of such a line
+_SAMPLE_LINES = 300
+_NOT_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalpha())
+
+# What a wrapper puts before each line of the program that it runs.
+_CLOCK = r"\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?\]?"
+_GUTTERS = tuple(
+    re.compile(f"^(?:{pattern})", re.MULTILINE)
+    for pattern in (
+        rf"(?:[^\t\n]{{1,100}}\t[^\t\n]{{1,100}}\t)?\ufeff?{_CLOCK}(?: |$)",  # a time, after any job and step
+        r" {0,8}\d{1,7}(?:[\t→]|$)",  # a line number
+        r"#\d{1,4} (?:\d{1,5}\.\d{1,3}(?: |$))?",  # a build step
+        r"\[(?![A-Z ]++\]|(?i:err|warn|fail))[^\[\]\n]{1,60}\](?: |$)",  # a job
+        r"==\d{1,8}== ?",  # a process
+        r"[\w.-]{1,60}[-_]\d{1,3} {1,60}\| ?",  # a container
+    )
+)
+
+
+class Lines:
+    """Lines `first` to `last` of a text. Numbers start at 1 and count "\\n" alone, so they hold for the original."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._spans: list[tuple[int, int]] = []
+        self._first_numbers: list[int] = []
+        self._long_lengths: dict[int, int] = {}
+        self._placeholders: dict[int, str] = {}
+        self._recent: dict[int, list[str]] = {}
+        self.first = 1
+        self.last = 0
+        start = 0
+        stop = len(text) - text.endswith("\n")
+        while start <= stop:
+            end = stop if stop - start <= BLOCK_CHARS else text.rfind("\n", start, start + BLOCK_CHARS)
+            if end < 0:
+                end = found if (found := text.find("\n", start)) >= 0 else stop
+                self._long_lengths[self.last + 1] = end - start
+                self._placeholders[len(self._spans)] = _abridge(text, start, end)
+            self._spans.append((start, end))
+            self._first_numbers.append(self.last + 1)
+            self.last += text.count("\n", start, end) + 1
+            start = end + 1
+        self._gutter = _find_gutter([self[number] for number in self.sample()])
+
+    @property
+    def numbers(self) -> range:
+        return range(self.first, self.last + 1)
+
+    def section(self, first: int, last: int) -> "Lines":
+        part = copy(self)
+        part.first = first
+        part.last = last
+        return part
+
+    def sample(self) -> list[int]:
+        """All the numbers, or ten runs of them spread evenly over the text."""
+        if len(self.numbers) <= _SAMPLE_LINES:
+            return list(self.numbers)
+        starts = self.numbers[:: len(self.numbers) // 10][:10]
+        return [start + offset for start in starts for offset in range(_SAMPLE_LINES // 10)]
+
+    def blocks(self) -> Iterator[tuple[int, str]]:
+        """Runs of whole lines, each with the number of its first."""
+        if not self.numbers:
+            return
+        for index in range(self._index(self.first), self._index(self.last) + 1):
+            number = self._first_numbers[index]
+            block = self._block(index)
+            if number < self.first or number + block.count("\n") > self.last:
+                block = "\n".join(block.split("\n")[max(self.first - number, 0) : self.last - number + 1])
+            yield max(number, self.first), block
+
+    def numbered(self, *, bare: bool = False) -> Iterator[tuple[int, str]]:
+        for first, block in self.blocks():
+            yield from enumerate((self.without_gutter(block) if bare else block).split("\n"), first)
+
+    def size_bytes(self) -> int:
+        return sum(size(block) + 1 for _, block in self.blocks())
+
+    def __getitem__(self, number: int) -> str:
+        index = self._index(number)
+        if index not in self._recent:
+            if len(self._recent) >= _CACHED_BLOCKS:
+                del self._recent[next(iter(self._recent))]
+            self._recent[index] = self._block(index).split("\n")
+        return self._recent[index][number - self._first_numbers[index]]
+
+    def bare(self, number: int) -> str:
+        """The line without the time, number or label that most lines of this text start with. Empty out of range."""
+        return self.without_gutter(self[number]) if self.first <= number <= self.last else ""
+
+    def without_gutter(self, block: str) -> str:
+        return self._gutter.sub("", block) if self._gutter else block
+
+    @property
+    def has_long_lines(self) -> bool:
+        """Whether some line is too long to be read whole."""
+        return any(number in self.numbers for number in self._long_lengths)
+
+    def excerpt(self, number: int, width_bytes: int, *, bare: bool = False) -> str:
+        """The line, or its start, its first error and its end, with a marker."""
+        line = self.bare(number) if bare else self[number]
+        if number not in self._long_lengths and size(line) <= width_bytes:
+            return line
+        marker = f" [… line {number} cut, {self._long_lengths.get(number, len(line)):,} characters in all …] "
+        room = min(width_bytes - size(marker), size(line))
+        start = head(line, room * 3 // 4)
+        end = tail(line, room // 4)
+        error = find_error(line)
+        if error is not None and error > len(start) // 2 + 30:
+            start = head(line, min(room // 4, error - 30))
+            rest = line[max(error - 30, len(start)) :]
+            middle = head(rest, room // 2 - 5)
+            start = f"{start} … {middle}"
+            end = tail(rest[len(middle) :], room // 4)
+        return start + marker + end
+
+    def _index(self, number: int) -> int:
+        return bisect_right(self._first_numbers, number) - 1
+
+    def _block(self, index: int) -> str:
+        start, end = self._spans[index]
+        return self._placeholders[index] if index in self._placeholders else _displayed(self._text[start:end])
+
+
+def indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _find_gutter(sample: list[str]) -> re.Pattern[str] | None:
+    filled = [line for line in sample if line]
+    for gutter in _GUTTERS:
+        if 2 * sum(gutter.match(line) is not None for line in filled) > len(filled):
+            return gutter
+    return None
+
+
+def _displayed(block: str) -> str:
+    block = clean(block)
+    if "\x1b" in block:
+        block = ESCAPE.sub("", block).replace("\x1b", "")
+    if "\r" in block:
+        block = block.replace("\r\n", "\n").removesuffix("\r")
+    if "\r" in block:
+        has_errors = find_error(block) is not None
+        block = "\n".join(_without_redraws(line, has_errors) if "\r" in line else line for line in block.split("\n"))
+    return block.removeprefix("\ufeff")
+
+
+def _without_redraws(line: str, has_errors: bool) -> str:
+    """Drop each frame that the next one merely updates. Others stay: a terminal would hide them, errors included."""
+    *frames, last = [frame for frame in line.split("\r") if frame.strip()] or [""]
+    kept = [
+        frame
+        for frame, following in pairwise([*frames, last])
+        if ("%" not in frame and _letters(frame) != _letters(following))
+        or (has_errors and frame != following and find_error(frame) is not None)
+    ]
+    return " ␍ ".join([*kept, last]) + ("  [redraws omitted]" if len(kept) < len(frames) else "")
+
+
+def _letters(frame: str) -> bytes:
+    return frame.encode().translate(None, _NOT_LETTERS)
+
+
+def _abridge(text: str, start: int, end: int) -> str:
+    """Both ends of a very long line, and the first error between them."""
+    pieces = [text[start : start + _END_CHARS], text[end - _END_CHARS : end]]
+    for offset in range(start + _END_CHARS - _WINDOW_CHARS, end - _END_CHARS, BLOCK_CHARS):
+        piece = text[offset : min(offset + BLOCK_CHARS + _WINDOW_CHARS, end)]
+        if (error := find_error(piece)) is not None:
+            pieces.insert(1, text[offset + error - 60 : min(offset + error + _WINDOW_CHARS, end)])
+            break
+    return " … ".join(map(_displayed, pieces))

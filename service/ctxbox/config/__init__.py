@@ -1,0 +1,1 @@
+"""The settings of a server, of a cluster and of a project."""

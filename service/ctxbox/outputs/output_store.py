@@ -1,0 +1,283 @@
+"""Stores text under handles, and reads and searches it. Everything is scoped to one user's project."""
+
+import asyncio
+import hashlib
+import logging
+import re
+import secrets
+from collections.abc import AsyncIterable, AsyncIterator, Iterable, Sequence
+from contextlib import suppress
+from time import monotonic
+
+from ctxbox.base.documents import (
+    Document,
+    DocumentKind,
+    Limits,
+    Listing,
+    Owner,
+    Passage,
+    Result,
+    Scope,
+    SessionEvent,
+    Stored,
+)
+from ctxbox.base.errors import InvalidInputError, NotFoundError
+from ctxbox.base.text import RESULT_LIMIT_BYTES, clean, shorten, size
+from ctxbox.outputs import chunking, reading, searching
+from ctxbox.outputs.indexing import Indexer
+from ctxbox.scheduling.pacing import paced
+from ctxbox.scheduling.requester import acting_for
+from ctxbox.scheduling.workers import TextWorkers
+from ctxbox.store.database import Database
+from ctxbox.store.outputs import Draft, OutputTables, Record
+from ctxbox.store.search import SearchStore
+
+MAX_QUERIES = 20
+MAX_HITS = 20
+_MAX_QUERY_CHARS = 1000
+_MAX_SOURCE_BYTES = 4096
+_WRITE_BATCH_DOCUMENTS = 200
+_WRITE_BATCH_BYTES = 4 * 2**20
+_WRITE_BATCH_EVENTS = 1000
+_READ_BATCH_PASSAGES = 128
+_WORTH_WAITING_PASSAGES = 1000  # a larger backlog is scanned, which is rougher but far quicker than indexing it
+_IDLE_SECONDS = 30
+_HANDLE = re.compile(r"out_[0-9a-f]{16}")
+
+_log = logging.getLogger(__name__)
+
+
+def is_handle(text: str) -> bool:
+    return bool(_HANDLE.fullmatch(text))
+
+
+class OutputStore:
+    """Text must arrive cleaned and redacted. Labels, queries, patterns and handles may be anything."""
+
+    def __init__(self, database: Database, limits: Limits, workers: TextWorkers | None = None) -> None:
+        self._limits = limits
+        self._outputs = OutputTables(database, limits)
+        self._index = SearchStore(database, limits)
+        self._indexer = Indexer(self._index, workers or TextWorkers())
+        self._written = asyncio.Event()
+
+    async def store(self, owner: Owner, source: str, text: str) -> Stored:
+        """Keep an output under a new handle. It is durable and searchable on return."""
+        (stored,) = await self.store_all(owner, [Document(source, text)])
+        return stored
+
+    async def store_all(
+        self, owner: Owner, outputs: Sequence[Document], *, session_id: int | None = None
+    ) -> list[Stored]:
+        """Keep outputs together. One whose key was stored before keeps its handle and its first text.
+
+        Those of a session are never evicted while it lives, so they are refused once they would take half the quota.
+        """
+        handles = [_handle_for(owner, session_id, output.key) for output in outputs]
+        drafts: dict[str, Draft] = {}
+        for handle, output in zip(handles, outputs, strict=True):
+            if handle not in drafts:
+                drafts[handle] = await self._draft(output, DocumentKind.OUTPUT, handle)
+        written = await self._write(owner, DocumentKind.OUTPUT, list(drafts.values()), session_id)
+        by_handle = {stored.handle: stored for stored in written}
+        return [by_handle[handle] for handle in handles]
+
+    async def index(self, owner: Owner, documents: Iterable[Document] | AsyncIterable[Document]) -> list[Stored]:
+        """Keep each document in place of any with the same label. After an error, earlier batches stay."""
+        stored: list[Stored] = []
+        batch: dict[str, Draft] = {}
+        total_bytes = written_bytes = 0
+        async for document in documents if isinstance(documents, AsyncIterable) else paced(documents):
+            draft = await self._draft(document, DocumentKind.DOCUMENT, _new_handle())
+            batch[draft.stored.source] = draft
+            total_bytes += draft.stored.size_bytes
+            if total_bytes > self._limits.quota_bytes or len(stored) + len(batch) > self._limits.quota_documents:
+                raise InvalidInputError(
+                    f"these documents exceed your quota of {self._limits.quota_bytes:,} bytes or "
+                    f"{self._limits.quota_documents:,} documents ({len(stored):,} were indexed); index fewer"
+                )
+            if len(batch) >= _WRITE_BATCH_DOCUMENTS or total_bytes - written_bytes >= _WRITE_BATCH_BYTES:
+                stored += await self._write(owner, DocumentKind.DOCUMENT, list(batch.values()))
+                batch, written_bytes = {}, total_bytes
+        return stored + (await self._write(owner, DocumentKind.DOCUMENT, list(batch.values())) if batch else [])
+
+    async def replace_listing(self, owner: Owner, listing: Listing) -> int:
+        """Erase what an earlier listing had in this folder and this one has not. Returns how many documents went."""
+        return await self._outputs.replace_listing(owner, listing)
+
+    async def find(self, owner: Owner, source: str) -> Stored | None:
+        """The indexed document with exactly this label."""
+        return await self._outputs.by_label(owner, _label(source))
+
+    async def open(self, owner: Owner, handle: str, *, session_id: int | None = None) -> Record:
+        handle = handle.strip()
+        record = await self._outputs.by_handle(owner, handle, session_id) if is_handle(handle) else None
+        if record is None:
+            raise _gone(handle)
+        return record
+
+    async def stream(self, record: Record) -> AsyncIterator[str]:
+        """The whole text, in pieces of under a million characters."""
+        async for piece in self._pieces(record, 0):
+            yield piece.text
+
+    async def text(self, owner: Owner, handle: str, *, session_id: int | None = None) -> str:
+        record = await self.open(owner, handle, session_id=session_id)
+        return "".join([piece async for piece in self.stream(record)])
+
+    async def read(
+        self,
+        owner: Owner,
+        handle: str,
+        *,
+        first_line: int = 1,
+        last_line: int | None = None,
+        column: int = 1,
+        pattern: str | None = None,
+        limit_bytes: int = RESULT_LIMIT_BYTES,
+        session_id: int | None = None,
+    ) -> str:
+        """Numbered lines from `column` of `first_line` on, or only those that match, and how to continue."""
+        if min(first_line, column) < 1 or (last_line is not None and last_line < first_line):
+            raise InvalidInputError("lines and columns count from 1, and the last line cannot come before the first")
+        record = await self.open(owner, handle, session_id=session_id)
+        line_count = record.stored.line_count
+        if not line_count:
+            return "[empty]"
+        if first_line > line_count:
+            raise InvalidInputError(f"{record.stored.handle} ends at line {line_count}")
+        span = reading.Span(first_line, column, min(last_line or line_count, line_count))
+        pieces = self._pieces(record, await self._outputs.locate(record.id, first_line, min(column, 2**31 - 1)))
+        if pattern is None:
+            return await reading.show_lines(pieces, span, line_count, limit_bytes)
+        return await reading.show_matches(pieces, span, clean(pattern), limit_bytes, self._limits.pattern_seconds)
+
+    async def search(
+        self,
+        owner: Owner,
+        queries: Sequence[str],
+        *,
+        source: str | None = None,
+        limit: int = 3,
+        handles: Sequence[str] | None = None,
+        session_id: int | None = None,
+        history: Sequence[int] = (),
+    ) -> list[Result]:
+        """Up to `limit` hits a query, from labels that contain `source` and from the sessions in `history`.
+
+        Pass the results to `rendering.render`.
+        """
+        if not 1 <= len(queries) <= MAX_QUERIES:
+            raise InvalidInputError(f"give 1 to {MAX_QUERIES} queries, not {len(queries)}")
+        wanted = None if handles is None else [handle for handle in handles if is_handle(handle)]
+        scope = Scope(owner, session_id, _label(source) if source else None, wanted, list(history))
+        deadline = monotonic() + self._limits.index_wait_seconds
+        corpus = await self._index.corpus(scope)
+        while corpus.backlog and monotonic() < deadline:
+            await self._indexer.step(owner)
+            corpus = await self._index.corpus(scope)
+            if corpus.backlog > _WORTH_WAITING_PASSAGES:
+                break
+        limit = min(max(limit, 1), MAX_HITS)
+        return [
+            await searching.search(self._index, scope, corpus, text, limit)
+            if text and corpus.visible
+            else Result(text, (), "" if corpus.visible else _nothing_to_search(scope))
+            for text in (clean(query[:_MAX_QUERY_CHARS]).strip() for query in queries)
+        ]
+
+    async def last_event_id(self, owner: Owner, session_id: int) -> int:
+        """The highest id given to `add_events`, or 0."""
+        return await self._outputs.last_event_id(owner, session_id)
+
+    async def add_events(self, owner: Owner, session_id: int, events: Sequence[SessionEvent]) -> None:
+        """Make events searchable, for this session only. An id that was added before is skipped."""
+        for start in range(0, len(events), _WRITE_BATCH_EVENTS):
+            batch = [
+                (event, list(chunking.split(event.text.removesuffix("\n") + "\n", headings=False)))
+                async for event in paced(events[start : start + _WRITE_BATCH_EVENTS])
+            ]
+            await self._outputs.append_events(owner, session_id, _new_handle(), batch)
+            self._written.set()
+
+    async def expire(self) -> None:
+        """Erase what is too old, then each user's oldest text beyond the quota."""
+        await self._outputs.expire()
+
+    async def index_backlog(self) -> None:
+        """Index all that is waiting, a batch for each owner in turn."""
+        while owners := await self._index.owners_with_backlog():
+            for owner in owners:
+                with acting_for(owner.user_id):
+                    await self._indexer.step(owner)
+
+    async def keep_indexing(self) -> None:
+        """Run until cancelled, so that searches seldom have to index first."""
+        while True:
+            self._written.clear()
+            try:
+                await self.index_backlog()
+            except Exception:
+                _log.exception("indexing failed and will be tried again")
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._written.wait(), _IDLE_SECONDS)
+
+    async def _draft(self, document: Document, kind: DocumentKind, handle: str) -> Draft:
+        source = _label(document.source)
+        text = document.text
+        size_bytes = 0
+        line_count = int(text[-1:] not in ("", "\n"))  # a last line with no break
+        async for piece in paced(text[at : at + 2**18] for at in range(0, len(text), 2**18)):
+            size_bytes += size(piece)
+            line_count += piece.count("\n")
+        most = min(self._limits.max_document_bytes, self._limits.quota_bytes)
+        if size_bytes > most:
+            raise InvalidInputError(f"{shorten(source, 200)} has {size_bytes:,} bytes and the limit is {most:,}")
+        headings = kind is DocumentKind.DOCUMENT and chunking.has_headings(source)
+        stored = Stored(handle, source, size_bytes, line_count, 0)
+        return Draft(stored, lambda: chunking.split(text, headings=headings))
+
+    async def _write(
+        self, owner: Owner, kind: DocumentKind, drafts: list[Draft], session_id: int | None = None
+    ) -> list[Stored]:
+        stored = await self._outputs.write(owner, kind, drafts, session_id)
+        self._written.set()
+        return stored
+
+    async def _pieces(self, record: Record, number: int) -> AsyncIterator[Passage]:
+        while number < record.passage_count:
+            count = min(_READ_BATCH_PASSAGES, record.passage_count - number)
+            passages = await self._outputs.passages(record.id, number, count)
+            if not passages:
+                raise _gone(record.stored.handle)
+            text = "".join(passage.text for passage in passages)
+            yield Passage(text, "", passages[0].first_line, passages[0].first_column)
+            number += count
+
+
+def _new_handle() -> str:
+    return f"out_{secrets.token_hex(8)}"
+
+
+def _handle_for(owner: Owner, session_id: int | None, key: str | None) -> str:
+    if key is None:
+        return _new_handle()
+    name = ascii((owner.user_id, owner.project, session_id, key))
+    return f"out_{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+
+
+def _label(source: str) -> str:
+    return shorten(clean(source), _MAX_SOURCE_BYTES)
+
+
+def _gone(handle: str) -> NotFoundError:
+    return NotFoundError(
+        f"no stored output {shorten(clean(handle), 60)!r} in this project: it expired, was replaced or erased, or "
+        "never existed. Asking again will not help; rerun the command or index the source again"
+    )
+
+
+def _nothing_to_search(scope: Scope) -> str:
+    if scope.source:
+        return f"No source's label contains {shorten(scope.source, 100)!r}; try without a source."
+    return "Nothing is stored here to search; index something or rerun the command."
