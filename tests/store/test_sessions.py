@@ -8,7 +8,7 @@ from ctxbox.agents.deliveries import read_envelope
 from ctxbox.app.caller import Caller
 from ctxbox.app.hooks.recording import record
 from ctxbox.app.sessions.lookup import SessionLookup
-from ctxbox.client.project import project_id
+from ctxbox.git.project import project_id
 from ctxbox.store.sessions import enforce_retention
 from tests.support.postgres import sql
 

@@ -1,8 +1,10 @@
-"""Where the client keeps its files, and which server it talks to. The hook imports this, so it imports little."""
+"""Which server the client talks to, and with what token."""
 
 import json
 import os
 import sys
+
+from ctxbox.base.home import home, write_private
 
 _LOGIN_FILE = "login.json"
 _CA_FILE = "ca.pem"
@@ -15,19 +17,6 @@ class Login:
         self.url = url.strip().rstrip("/").removesuffix("/mcp")
         self.token = token.strip()
         self.ca_file = ca_file
-
-
-def home() -> str:
-    """The client's own folder, which may not exist yet."""
-    if chosen := os.environ.get("CTXBOX_HOME"):
-        return os.path.abspath(os.path.expanduser(chosen))
-    if sys.platform == "win32":
-        base = os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/AppData/Local")
-    elif sys.platform == "darwin":
-        base = os.path.expanduser("~/Library/Application Support")
-    else:
-        base = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-    return os.path.join(base, "ctxbox")
 
 
 def load_login() -> Login | None:
@@ -78,19 +67,6 @@ def warn_if_exposed(url: str) -> None:
             f"Warning: plain HTTP to {host} lets anyone on the way read your token and code. Use an https:// address.",
             file=sys.stderr,
         )
-
-
-def write_private(path: str, content: bytes) -> None:
-    """Replace a file in one step, readable by its owner alone."""
-    draft = f"{path}.{os.urandom(4).hex()}.tmp"
-    try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(content)
-        os.replace(draft, path)
-    except OSError:
-        if os.path.exists(draft):
-            os.unlink(draft)
-        raise
 
 
 def saved_login() -> Login | None:

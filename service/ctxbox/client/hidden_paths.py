@@ -5,7 +5,7 @@ import os
 
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.client.hook.local_facts import project_config
-from ctxbox.client.project import checkout_root
+from ctxbox.git.project import checkout_root
 from ctxbox.workspace.hidden import HiddenRules, hide_in_config, holds_home_folder
 
 

@@ -1,4 +1,4 @@
-"""A project's id, which the client and the server work out alike. The hook imports this, so it imports little."""
+"""A project's id, which the client and the server work out alike."""
 
 import hashlib
 import os

@@ -1,4 +1,4 @@
-"""Whether a folder is the top of a checkout. The hook imports this, so it imports little."""
+"""Whether a folder is the top of a checkout."""
 
 import os
 import stat

@@ -12,7 +12,7 @@ from ctxbox.admin.server_packages import ClientOnlyError, server_packages
 from ctxbox.base.errors import CtxboxError
 from ctxbox.client.doctor.chain import examine
 from ctxbox.client.doctor.results import CheckResult, Status, failure, ok, skipped
-from ctxbox.client.project import checkout_root
+from ctxbox.git.project import checkout_root
 from ctxbox.sandbox.languages import LANGUAGES, find_language
 
 _COLOURS = {Status.OK: "green", Status.WARNING: "yellow", Status.FAILED: "red"}

@@ -9,8 +9,8 @@ import click
 from ctxbox.base.decoding import decode
 from ctxbox.client.http.connection import Server, require_login, workspace_headers
 from ctxbox.client.progress import say
-from ctxbox.client.project import checkout_root
 from ctxbox.client.sync.workspaces import Claim, Demand, Workspaces
+from ctxbox.git.project import checkout_root
 
 _LONGEST_RUN_SECONDS = 630
 _MAX_FILE_BYTES = 8 * 2**20  # the server states the real limit; this only keeps an endless pipe out of memory

@@ -5,7 +5,8 @@ import sys
 import click
 
 from ctxbox.base.errors import InvalidInputError
-from ctxbox.client.credentials import Login, home, save_login, saved_login, warn_if_exposed
+from ctxbox.base.home import home
+from ctxbox.client.credentials import Login, save_login, saved_login, warn_if_exposed
 from ctxbox.client.hook.spool import Spool
 from ctxbox.client.http.connection import Server
 from ctxbox.client.http.tls import read_authorities

@@ -3,7 +3,8 @@ import os
 import click
 
 from ctxbox.base.errors import InvalidInputError
-from ctxbox.client.credentials import forget_login, home
+from ctxbox.base.home import home
+from ctxbox.client.credentials import forget_login
 from ctxbox.client.hook.spool import Spool, spooled_files
 from ctxbox.client.progress import say
 

@@ -12,8 +12,8 @@ from ctxbox.base.errors import CtxboxError, InvalidInputError
 from ctxbox.client.gateway.saved_folds import purge_folds
 from ctxbox.client.hook.spool import spooled_files
 from ctxbox.client.http.connection import Server, require_login
-from ctxbox.client.project import checkout_root, project_id
 from ctxbox.client.sync.state import purge_sync_state
+from ctxbox.git.project import checkout_root, project_id
 
 
 @click.command("purge")

@@ -14,7 +14,7 @@ from ctxbox.base.text import RESULT_LIMIT_BYTES
 from ctxbox.client.capture import Capture, run_captured
 from ctxbox.client.hook.withholding import WITHHELD, safe_call
 from ctxbox.client.progress import say
-from ctxbox.client.project import checkout_root
+from ctxbox.git.project import checkout_root
 from ctxbox.protocol import MAX_RUN_OUTPUT_BYTES
 
 _ANSWER_SECONDS = 60

@@ -14,8 +14,8 @@ from ctxbox.base.errors import CtxboxError
 from ctxbox.client.hook.delivery import deliver
 from ctxbox.client.hook.spool import Spool
 from ctxbox.client.http.connection import Server, require_login
-from ctxbox.client.project import project_id
 from ctxbox.client.terminal import echo, echo_table, local_time
+from ctxbox.git.project import project_id
 
 _GOAL_CHARACTERS = 60
 

@@ -22,7 +22,7 @@ from ctxbox.client.gateway.tally import Tally
 from ctxbox.client.http.connection import Server, require_login
 from ctxbox.client.processes import run_attached
 from ctxbox.client.progress import say
-from ctxbox.client.project import project_id
+from ctxbox.git.project import project_id
 
 _REPORT_EVERY_SECONDS = 30
 

@@ -21,7 +21,7 @@ from ctxbox.client.http.connection import Server
 from ctxbox.client.init.ownership import is_wired, plan_agent
 from ctxbox.client.init.programs import installations
 from ctxbox.client.init.switches import switched_off
-from ctxbox.client.project import project_id
+from ctxbox.git.project import project_id
 from ctxbox.protocol import PROBE_KEY
 
 _HOOK_SECONDS = 30

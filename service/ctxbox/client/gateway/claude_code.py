@@ -17,7 +17,7 @@ from ctxbox.client.gateway.routes import (
     option_values,
 )
 from ctxbox.client.init.files import read_config
-from ctxbox.client.project import checkout_root
+from ctxbox.git.project import checkout_root
 
 DEFAULT_UPSTREAM = "https://api.anthropic.com"
 SUBSCRIPTION_TOKEN_START = "sk-ant-oat"

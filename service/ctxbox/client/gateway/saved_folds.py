@@ -8,7 +8,7 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ctxbox.client.credentials import home, write_private
+from ctxbox.base.home import home, write_private
 from ctxbox.folding.folds import UNFOLDED, Fold, latest_mark
 from ctxbox.folding.history import History
 

@@ -8,8 +8,8 @@ from ctxbox.base.text import clean
 from ctxbox.client.gateway.screening import screen
 from ctxbox.client.gateway.threads import Thread
 from ctxbox.client.http.connection import Server, workspace_headers
-from ctxbox.client.project import checkout_root
 from ctxbox.folding.archive import MAX_FOLDED_PAGES, Exchange, Page
+from ctxbox.git.project import checkout_root
 
 _ANSWER_SECONDS = 15
 _BATCH_CHARS = 2**19

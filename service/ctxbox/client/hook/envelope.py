@@ -10,7 +10,7 @@ from ctxbox.client.hook.local_facts import named_files, project_config
 from ctxbox.client.hook.markers import session_markers
 from ctxbox.client.hook.narration import with_narration
 from ctxbox.client.hook.withholding import withhold_secret_files
-from ctxbox.client.project import checkout_root, current_branch, project_id
+from ctxbox.git.project import checkout_root, current_branch, project_id
 from ctxbox.redaction import scrub_record
 
 ENVELOPE_LIMIT_BYTES = 512 * 1024

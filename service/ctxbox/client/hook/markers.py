@@ -5,7 +5,7 @@ import os
 import time
 from contextlib import suppress
 
-from ctxbox.client.credentials import home
+from ctxbox.base.home import home
 
 _STALE_LOCK_SECONDS = 30
 _SESSION_KEPT_SECONDS = 30 * 86_400

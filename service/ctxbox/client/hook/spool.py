@@ -7,7 +7,8 @@ import os
 import time
 from contextlib import suppress
 
-from ctxbox.client.credentials import Login, home, write_private
+from ctxbox.base.home import home, write_private
+from ctxbox.client.credentials import Login
 from ctxbox.client.hook.markers import Markers, short_digest
 
 LIMIT_EVENTS = 5000

@@ -13,7 +13,7 @@ from ctxbox.base.errors import BusyError, CtxboxError, DeniedError, InvalidInput
 from ctxbox.client.credentials import Login, load_login
 from ctxbox.client.http import tls
 from ctxbox.client.http.proxies import proxy_for
-from ctxbox.client.project import checkout_root, project_id
+from ctxbox.git.project import checkout_root, project_id
 from ctxbox.protocol import CHECKOUT_HEADER, PROJECT_HEADER, WORKSPACE_HEADER
 
 _CONNECT_SECONDS = 10

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ctxbox.agents.contract import OwnFile, RulesFile, WiredFile
 from ctxbox.base.errors import InvalidInputError
-from ctxbox.client.credentials import home, write_private
+from ctxbox.base.home import home, write_private
 from ctxbox.client.init.entries import with_entries, without_entries
 from ctxbox.client.init.rules import with_rules, without_rules
 

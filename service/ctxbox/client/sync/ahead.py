@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from ctxbox.client.hook.prompt_signal import PromptSignal
-from ctxbox.client.project import checkout_root
+from ctxbox.git.project import checkout_root
 
 _POLL_SECONDS = 0.2
 _LATE_START_SECONDS = 30  # an agent may run its first hooks before it starts the bridge

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from ctxbox.base.path_patterns import rebased
-from ctxbox.client.project import checkout_root
-from ctxbox.client.sync.files import read_text
+from ctxbox.base.stamps import read_text
+from ctxbox.git.project import checkout_root
 
 _IGNORE_FILES = (".cursorignore", ".geminiignore")
 _MANAGED = {"darwin": "/Library/Application Support/ClaudeCode", "win32": "C:/Program Files/ClaudeCode"}

@@ -6,7 +6,7 @@ import os
 import stat
 from typing import NamedTuple
 
-from ctxbox.client.sync.files import UNSETTLED, settled_stamp, stamp_of
+from ctxbox.base.stamps import UNSETTLED, settled_stamp, stamp_of
 
 _BY_DESCRIPTOR = os.stat in os.supports_dir_fd
 _JUNCTION = 0x20000000

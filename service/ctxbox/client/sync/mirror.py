@@ -15,9 +15,7 @@ import zstandard
 from ctxbox.base.errors import InvalidInputError, UnavailableError
 from ctxbox.base.path_patterns import literal, rebased_lines
 from ctxbox.client.http.connection import Cancellation, Server, workspace_headers
-from ctxbox.client.project import project_id
 from ctxbox.client.sync.progress import Progress
-from ctxbox.client.sync.repository import find_repository
 from ctxbox.client.sync.selection import Rules, key_of
 from ctxbox.client.sync.state import Summary, SyncState
 from ctxbox.client.sync.surroundings import Surroundings
@@ -25,6 +23,8 @@ from ctxbox.client.sync.upload import ShrankError, Upload
 from ctxbox.client.sync.walk import Change, Walk
 from ctxbox.git.gaps import GitGap, borrowed_object_folders, gaps_in_config
 from ctxbox.git.marker import has_git
+from ctxbox.git.project import project_id
+from ctxbox.git.repository import find_repository
 from ctxbox.workspace.mirror.manifest import BLOCK_BYTES, Entry
 from ctxbox.workspace.mirror.wire import MAX_ENTRIES, RecordKind, shown
 

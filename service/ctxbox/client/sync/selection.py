@@ -9,9 +9,9 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from ctxbox.base.stamps import read_text
 from ctxbox.client.hidden_paths import folders_down_to, hide_in
-from ctxbox.client.sync.files import read_text
-from ctxbox.client.sync.repository import Repository, find_repository
+from ctxbox.git.repository import Repository, find_repository
 from ctxbox.protocol import CONFIG_FILE
 from ctxbox.workspace.hidden import HiddenRules
 from ctxbox.workspace.mirror.wire import MAX_PLACEHOLDERS_PER_FOLDER, fits

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from ctxbox.client.credentials import home
+from ctxbox.base.home import home
 from ctxbox.client.sync.listing import Listing
 from ctxbox.workspace.mirror.manifest import Entry, Manifest, connect
 from ctxbox.workspace.mirror.wire import FILES, RecordKind

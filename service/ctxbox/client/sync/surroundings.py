@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ctxbox.base.errors import InvalidInputError
+from ctxbox.base.home import home
 from ctxbox.base.path_patterns import literal, rebased_lines
-from ctxbox.client.credentials import home
 from ctxbox.client.hidden_paths import folders_down_to
 from ctxbox.client.sync.denied import denied_patterns
 from ctxbox.config.project import ProjectConfig, load_project_config

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from ctxbox.client.sync.files import settled_stamp, stamp_of
+from ctxbox.base.stamps import settled_stamp, stamp_of
 from ctxbox.client.sync.listing import NOTHING, Listing, names_in, statuses_in
-from ctxbox.client.sync.repository import Repository, mirrored_names
 from ctxbox.client.sync.selection import HIDDEN, PLAIN, SAMPLED, SEARCHED, Rules, Scope, key_of
+from ctxbox.git.repository import Repository, mirrored_names
 from ctxbox.workspace.certificates import holds_only_certificates
 from ctxbox.workspace.mirror.wire import MAX_PLACEHOLDERS_PER_FOLDER, RecordKind, check_path
 

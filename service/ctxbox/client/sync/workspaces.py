@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 from ctxbox.base.errors import DeniedError, InvalidInputError, UnavailableError
 from ctxbox.client.http.connection import Cancellation, Server, workspace_headers
-from ctxbox.client.project import checkout_root, project_id
 from ctxbox.client.sync.elsewhere import paths_elsewhere
 from ctxbox.client.sync.includes import include_patterns, named_places
 from ctxbox.client.sync.surroundings import Surroundings, surroundings_of
 from ctxbox.git.marker import has_git
+from ctxbox.git.project import checkout_root, project_id
 from ctxbox.protocol import MAX_INCLUDE_PATTERNS, MAX_NAMED_PATHS
 from ctxbox.workspace.mentions import named_paths
 from ctxbox.workspace.mirror.fingerprint import fingerprint

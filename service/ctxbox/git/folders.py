@@ -1,4 +1,4 @@
-"""Finds a checkout's git folders without running git. The hook imports this, so it imports little.
+"""Finds a checkout's git folders without running git.
 
 An archive can bring a `.git` that leads to any repository on this machine. Following it would give the archive that
 project's id, and have that project's history uploaded.
@@ -10,8 +10,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from ctxbox.base.home import home, write_private
 from ctxbox.base.small_files import read_bytes
-from ctxbox.client.credentials import home, write_private
 
 _MAX_LINE_CHARS = 4096
 _LINE = re.compile(

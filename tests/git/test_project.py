@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxbox.client import checkouts
-from ctxbox.client.git_facts import address_of
-from ctxbox.client.project import checkout_root, current_branch, project_id
-from ctxbox.client.sync.repository import find_repository
+from ctxbox.git import checkouts
 from ctxbox.git.identity import id_of_checkout
+from ctxbox.git.origin import address_of
+from ctxbox.git.project import checkout_root, current_branch, project_id
+from ctxbox.git.repository import find_repository
 from tests.support.projects import commit_all, git, write
 
 

@@ -1,11 +1,11 @@
-"""Which project a folder belongs to. The hook imports this, so it imports little."""
+"""Which project a folder belongs to."""
 
 import os
 
-from ctxbox.client.checkouts import project_of
-from ctxbox.client.git_facts import Repository, branch_of
-from ctxbox.client.git_folders import first_line, git_folder
+from ctxbox.git.checkouts import project_of
+from ctxbox.git.folders import first_line, git_folder
 from ctxbox.git.marker import has_git
+from ctxbox.git.origin import Repository, branch_of
 
 
 def checkout_root(folder: str) -> str:

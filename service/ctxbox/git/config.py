@@ -7,8 +7,8 @@ import re
 import shutil
 from collections.abc import Iterator
 
-from ctxbox.client.git_folders import settings_in
-from ctxbox.client.sync.files import read_text
+from ctxbox.base.stamps import read_text
+from ctxbox.git.folders import settings_in
 
 _MAX_INCLUDE_DEPTH = 3
 _MAX_INCLUDES = 8

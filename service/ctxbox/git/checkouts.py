@@ -1,4 +1,4 @@
-"""The checkouts that this machine has seen, and the project of each. The hook imports this, so it imports little.
+"""The checkouts that this machine has seen, and the project of each.
 
 A project keeps the id that its first checkout's path gave it. The records lie outside every repository, one file for
 each path and repository, so that a known checkout costs one read. Hooks that race work out the same answer.
@@ -10,9 +10,9 @@ import os
 import time
 from contextlib import suppress
 
-from ctxbox.client.git_facts import Repository
-from ctxbox.client.git_folders import records_folder, save_record
+from ctxbox.git.folders import records_folder, save_record
 from ctxbox.git.identity import id_of_checkout
+from ctxbox.git.origin import Repository
 
 MAX_DEPARTED_CHECKOUTS = 1000
 

@@ -7,10 +7,10 @@ import unicodedata
 from collections.abc import Iterable
 
 from ctxbox.base.small_files import read_bytes
-from ctxbox.client.git_folders import git_folder, shared_folder_if_own
-from ctxbox.client.sync.files import UNSETTLED, read_text, settled_stamp
-from ctxbox.client.sync.git_config import machine_settings, own_settings, user_folder
+from ctxbox.base.stamps import UNSETTLED, read_text, settled_stamp
+from ctxbox.git.config import machine_settings, own_settings, user_folder
 from ctxbox.git.files import config_for_sandbox, read_small_file
+from ctxbox.git.folders import git_folder, shared_folder_if_own
 from ctxbox.git.index import Times, id_length, parse_index, times_of
 
 _SECOND_NS = 10**9

@@ -1,4 +1,4 @@
-"""What a checkout's `.git` says about it, read without running git. The hook imports this, so it imports little.
+"""What a checkout's `.git` says about it, read without running git.
 
 An archive can bring a `.git` with anything in it. So an origin counts only if the file system's own clock shows
 that git reached it from this machine.
@@ -7,7 +7,7 @@ that git reached it from this machine.
 import os
 import sys
 
-from ctxbox.client.git_folders import first_line, git_folder, read_git_file, setting, shared_folder_if_own
+from ctxbox.git.folders import first_line, git_folder, read_git_file, setting, shared_folder_if_own
 
 _MAX_LINE_BYTES = 4096
 _CLOCK_SLACK_SECONDS = 2  # a log's time is in whole seconds, and is taken just before the write
