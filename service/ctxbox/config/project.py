@@ -33,6 +33,8 @@ class ProjectConfig:
     redirect: bool = True
     digest: bool = True
     prose: bool = True
+    fold: bool = True  # whether an agent's old calls are folded away
+    summary: bool = False  # whether the model's own summary precedes a fold
     exclude_paths: tuple[str, ...] = ()
     exclude_calls: tuple[str, ...] = ()
     packages: Packages = _NO_PACKAGES
