@@ -17,7 +17,7 @@ from ctxbox.workspace.mirror.folder import MirrorFolder
 from tests.support.hogs import HANDLE, first_upload
 from tests.support.payloads import envelope
 from tests.support.postgres import sql
-from tests.support.scripted_runner import caller
+from tests.support.scripted_runner import call_by, caller
 from tests.support.server import until
 
 pytestmark = pytest.mark.anyio
@@ -43,7 +43,7 @@ async def test_a_call_on_a_handle_loads_none_of_it_until_a_sandbox_asks(services
     monkeypatch.setattr(services.output_store, "stream", lambda record: streams.append(record) or stream(record))
     services.runner.held.add(HOG)
     request = ExecuteFileRequest(path=stored.handle, language="shell", code="true")
-    calls = [spawn(HOG, services.scripts.execute_file(caller(HOG), request)) for _ in range(120)]
+    calls = [spawn(HOG, services.scripts.execute_file(call_by(HOG), request)) for _ in range(120)]
     await until(lambda: services.admission.runs.queued == 114)
     assert not streams
     given = services.runner.jobs[0].input
@@ -57,7 +57,7 @@ async def test_a_flood_of_recaps_loads_one_session_at_a_time_and_holds_up_no_sna
     ((session,),) = sql(database_url, "UPDATE sessions SET project = 'shop' RETURNING agent_session_id")
     share = services.admission.loaded_sessions.ordinary
     async with share.take(HOG):
-        recaps = [spawn(HOG, services.searching.search(caller(HOG), SearchRequest(source=session))) for _ in range(5)]
+        recaps = [spawn(HOG, services.searching.search(call_by(HOG), SearchRequest(source=session))) for _ in range(5)]
         await until(lambda: share.queued == 5)
         assert "walrus" in (await hook(services, HOG, "SessionStart.compact")).reply
     assert all("walrus" in reply.text for reply in await asyncio.gather(*recaps))
@@ -68,7 +68,7 @@ async def test_a_cached_page_is_not_loaded_until_there_is_room_for_it(services):
     await services.output_store.index(Owner(HOG, "shop"), [Document(url, LONG)])
     share = services.admission.output_bytes
     async with share.take(HOG, share.per_user):
-        fetch = spawn(HOG, services.fetching.fetch(caller(HOG), FetchRequest(url=url)))
+        fetch = spawn(HOG, services.fetching.fetch(call_by(HOG), FetchRequest(url=url)))
         await until(lambda: share.queued == 1)
     assert (await fetch).text.startswith("Cached") and not services.runner.jobs
 
@@ -76,10 +76,10 @@ async def test_a_cached_page_is_not_loaded_until_there_is_room_for_it(services):
 async def test_a_long_output_gets_its_handle_while_anothers_batch_is_being_stored(services):
     request = BatchRequest(commands=[{"label": str(number), "command": LONG} for number in range(20)])
     async with services.admission.processes.take(HOG):
-        batch = spawn(HOG, services.batches.execute(caller(HOG), request))
+        batch = spawn(HOG, services.batches.execute(call_by(HOG), request))
         await until(lambda: services.admission.processes.queued == 20)
         script = ExecuteRequest(language="shell", code=LONG)
-        reply = await spawn(BYSTANDER, services.scripts.execute(caller(BYSTANDER), script))
+        reply = await spawn(BYSTANDER, services.scripts.execute(call_by(BYSTANDER), script))
         assert HANDLE.search(reply.text) and not batch.done()
     assert len(set(HANDLE.findall((await batch).text))) == 20
 

@@ -1,4 +1,4 @@
-from ctxbox.app.caller import Caller
+from ctxbox.app.call import Call
 from ctxbox.app.runs.blind_spots import Running, blind_spots
 from ctxbox.sandbox.runner import Outcome, Result
 from ctxbox.workspace.mirror.placeholders import Act, PlaceholderAccess, Placeholders
@@ -6,13 +6,8 @@ from ctxbox.workspace.ref import Mirror
 
 
 def told(script, result, placeholders, neighbours=()):
-    caller = Caller(None, "/shop", mirror=Mirror("/shop", "/nonexistent", placeholders=placeholders))
-    return blind_spots(caller, Running(script, list(neighbours)), result)
-
-
-def test_a_mirror_without_stand_ins_is_blamed_for_a_missing_file_and_not_for_a_missing_module():
-    assert "`include`" in told("", Result(Outcome.EXITED, stderr=b"cat: a.log: No such file or directory"), None)
-    assert not told("", Result(Outcome.EXITED, stderr=b"ModuleNotFoundError: No module named 'pandas'"), None)
+    call = Call(None, None, Mirror("/shop", "/nonexistent", placeholders=placeholders))
+    return blind_spots(call, Running(script, list(neighbours)), result)
 
 
 def test_an_opening_is_put_down_to_a_neighbour_only_on_evidence():

@@ -11,7 +11,7 @@ from ctxbox.network.policy import Policy
 from ctxbox.sandbox.runner import Outcome
 from ctxbox.workspace.ref import HostFolder
 from tests.support.holders import Holders, settle
-from tests.support.scripted_runner import ScriptedRunner, caller
+from tests.support.scripted_runner import ScriptedRunner, call_by
 from tests.support.server import until
 
 pytestmark = pytest.mark.anyio
@@ -27,7 +27,7 @@ class Rig:
 
     def execution(self, user_id=1, code="x", timeout=600_000, workspace=None, **options):
         script = Script(language="sh", code=code, timeout=timeout)
-        return self.executor.execute(caller(user_id, workspace), script, tool="test", **options)
+        return self.executor.execute(call_by(user_id, workspace), script, tool="test", **options)
 
     async def run(self, *arguments, **options):
         async with self.execution(*arguments, **options) as run:

@@ -12,7 +12,7 @@ from ctxbox.base.documents import Document, Owner
 from ctxbox.sandbox.runner import Outcome, Result
 from ctxbox.scheduling import pacing
 from tests.support.payloads import envelope
-from tests.support.scripted_runner import caller
+from tests.support.scripted_runner import call_by, caller
 
 pytestmark = pytest.mark.anyio
 
@@ -64,5 +64,5 @@ async def test_the_files_of_a_folder(services, watch, monkeypatch):
 
     monkeypatch.setattr(services.runner, "run", read)
     turns = watch(offload, "redact")
-    await services.indexing.index(caller(), IndexRequest(path="docs"))
+    await services.indexing.index(call_by(), IndexRequest(path="docs"))
     assert turns == [True] * len(PIECES)

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from ctxbox.protocol import CLAIM_KEY, DEMAND_KEY
+from ctxbox.protocol.workspace import CLAIM_KEY, DEMAND_KEY
 from tests.support.mirrors import contents, mirrors_of
 from tests.support.projects import commit_all, git, write
 from tests.support.server import text_of
@@ -104,7 +104,8 @@ def test_a_mirror_is_its_users_alone_and_a_purge_removes_it(server, remote, proj
     assert done.stdout == "mine" and "Mirroring" in done.stderr
     (mirror,) = mirrors_of(server, remote).glob("*/head")
     version, stranger = json.loads(mirror.read_text())["versions"][-1], server.user(roots=[])
-    claim = {"folder": "/p", "fingerprint": "", "mirror": {"id": mirror.parent.name, "version": version, "secrets": []}}
+    synced = {"id": mirror.parent.name, "version": version, "secrets": [], "subfolder": ""}
+    claim = {"folder": "/p", "fingerprint": "", "mirror": synced}
     for who in (stranger, remote):
         reply = who.request("POST", "/v1/exec", "/p", json={"language": "sh", "code": "cat f", "claim": claim})
         assert ("demand" in reply.json()) == (who is stranger)

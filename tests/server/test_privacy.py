@@ -41,7 +41,7 @@ async def test_no_route_and_no_tool_shows_or_changes_another_users_data(start_se
     claim = {
         "folder": str(developer.project),
         "fingerprint": "",
-        "mirror": {"id": laptop.synced.mirror_id, "version": laptop.synced.version, "secrets": []},
+        "mirror": {"id": laptop.synced.mirror_id, "version": laptop.synced.version, "secrets": [], "subfolder": ""},
     }
     # A claim to another's mirror stops a call before its tool runs, so each is also made without one.
     link = {"claudecode/toolUseId": "call"}

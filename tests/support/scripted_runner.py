@@ -2,13 +2,22 @@
 
 import asyncio
 
+from ctxbox.app.call import Call
 from ctxbox.app.caller import Caller
+from ctxbox.app.sessions.lookup import Attribution
 from ctxbox.sandbox.runner import Outcome, PoolHealth, Result
 from ctxbox.store.tokens import Identity
+from ctxbox.workspace.ref import HostFolder
 
 
 def caller(user_id=1, workspace=None):
     return Caller(Identity(user_id, f"user-{user_id}", "token", (), False), workspace, project="shop")
+
+
+def call_by(user_id=1, workspace=None):
+    asking = caller(user_id, workspace)
+    folder = HostFolder(workspace, ()) if workspace else None
+    return Call(asking.identity, Attribution(None, asking), folder)
 
 
 class ScriptedRunner:

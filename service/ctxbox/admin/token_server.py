@@ -5,7 +5,6 @@ import os
 from typing import Any
 from urllib.parse import urlsplit
 
-from ctxbox.base.errors import NotFoundError, UnavailableError
 from ctxbox.client.credentials import Login, is_loopback
 from ctxbox.client.http.connection import Server
 
@@ -22,13 +21,7 @@ class TokenServer:
         return str(self._call("POST", "/v1/tokens", grant)["token"])
 
     def records(self) -> list[dict[str, Any]]:
-        try:
-            return list(self._call("GET", "/v1/tokens")["tokens"])
-        except NotFoundError as error:
-            raise UnavailableError(
-                f"the server at {self.name} is too old to manage tokens from here. Upgrade it, or run this on the "
-                "server (under Compose: `docker compose exec server ctxbox token ...`)"
-            ) from error
+        return list(self._call("GET", "/v1/tokens")["tokens"])
 
     def revoke(self, target: str) -> list[str]:
         return list(self._call("POST", "/v1/tokens/revoke", {"target": target})["revoked"])

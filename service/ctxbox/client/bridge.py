@@ -15,7 +15,8 @@ from ctxbox.base.errors import CtxboxError, DeniedError, UnavailableError
 from ctxbox.client.http.connection import Cancellation, Server, require_login, workspace_headers
 from ctxbox.client.sync.ahead import warming_on_prompts
 from ctxbox.client.sync.calls import Message, demand_in, send_with_workspace, uses_workspace
-from ctxbox.client.sync.workspaces import Demand, Workspaces
+from ctxbox.client.sync.workspaces import Workspaces
+from ctxbox.protocol.workspace import Demand
 
 _MAX_PARALLEL_REQUESTS = 128
 _SILENCE_SECONDS = 90  # the server pings every 15 s on a long call

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from ctxbox.base.errors import InvalidInputError
-from ctxbox.protocol import CONFIG_FILE
+from ctxbox.protocol.project_config import CONFIG_FILE
 
 MAX_PACKAGES = 100  # in each list
 _MAX_ENTRY_CHARACTERS = 200

@@ -12,7 +12,7 @@ from ctxbox.base.decoding import decode
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.base.path_patterns import as_gitignore, hide_patterns
 from ctxbox.config.packages import Packages, parse_packages
-from ctxbox.protocol import CONFIG_FILE, MAX_CONFIG_BYTES
+from ctxbox.protocol.project_config import CONFIG_FILE, MAX_CONFIG_BYTES
 
 _NO_PACKAGES = Packages()
 _PATH_KEYS = ("include", "exclude_paths")

@@ -8,7 +8,7 @@ from ctxbox.git.files import read_small_file
 
 
 class GitGap(StrEnum):
-    """A client names these in its claim, so the values must stay."""
+    """A client names these in its claim."""
 
     HISTORY_OFF = "history_off"
     CHECKOUT_LEFT_OUT = "checkout_left_out"

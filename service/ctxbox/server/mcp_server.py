@@ -1,6 +1,7 @@
 """Serves the tools through the MCP SDK."""
 
 import asyncio
+from dataclasses import asdict
 from typing import Any
 
 from mcp import types
@@ -11,7 +12,7 @@ from ctxbox import __version__
 from ctxbox.app.runs.workspaces import UnmetClaimError
 from ctxbox.app.tools.calls import ToolCalls, UseCase
 from ctxbox.base import text
-from ctxbox.protocol import DEMAND_KEY
+from ctxbox.protocol.workspace import DEMAND_KEY
 from ctxbox.routing.instructions import INSTRUCTIONS
 from ctxbox.server.requests import caller_of
 from ctxbox.server.services import Services
@@ -30,7 +31,8 @@ def build_mcp_server(services: Services) -> Server[Any]:
 
     async def list_tools(context: _Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         assert context.request is not None
-        services.statistics.count(caller_of(context.request), "tool list and instructions", 0, overhead)
+        attribution = services.lookup.of_request(caller_of(context.request))
+        services.statistics.count_overhead(attribution, "tool list and instructions", overhead)
         return types.ListToolsResult(tools=listing)
 
     async def call_tool(context: _Context, params: types.CallToolRequestParams) -> types.CallToolResult:
@@ -39,7 +41,7 @@ def build_mcp_server(services: Services) -> Server[Any]:
         try:
             reply = await calls.call(caller_of(context.request, context.meta), params.name, params.arguments)
         except UnmetClaimError as error:
-            return types.CallToolResult(content=[], is_error=True, _meta={DEMAND_KEY: error.demand})
+            return types.CallToolResult(content=[], is_error=True, _meta={DEMAND_KEY: asdict(error.demand)})
         finally:
             progress.cancel()
         content = types.TextContent(text=reply.text)

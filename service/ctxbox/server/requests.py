@@ -12,7 +12,7 @@ from starlette.requests import Request
 from ctxbox.app.caller import Caller
 from ctxbox.app.validation import validating
 from ctxbox.base.errors import InvalidInputError
-from ctxbox.protocol import CHECKOUT_HEADER, PROJECT_HEADER, WORKSPACE_HEADER
+from ctxbox.protocol.headers import CHECKOUT_HEADER, PROJECT_HEADER, WORKSPACE_HEADER
 from ctxbox.server.bodies import read_body
 from ctxbox.server.services import Services
 

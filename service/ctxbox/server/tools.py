@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
-from ctxbox.app.caller import Caller
+from ctxbox.app.call import Call
 from ctxbox.app.tools.batch import BatchRequest
 from ctxbox.app.tools.fetch import FetchRequest
 from ctxbox.app.tools.index import IndexRequest
@@ -36,7 +36,7 @@ class Tool(Generic[A]):
     name: str
     description: str
     arguments: type[A]
-    use_case: Callable[[Services], Callable[[Caller, A], Awaitable[Reply]]]
+    use_case: Callable[[Services], Callable[[Call, A], Awaitable[Reply]]]
     effect: Effect = Effect.NONE
     described_before: tuple[str, ...] = ()  # arguments that an earlier tool has explained
 

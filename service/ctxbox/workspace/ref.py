@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ctxbox.workspace.mirror.placeholders import Placeholders
+from ctxbox.workspace.mirror.placeholders import NO_PLACEHOLDERS, Placeholders
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Mirror:
     name: str  # the folder's path on the laptop
     files: str  # where the copy lies, inside the server's state folder
     subfolder: str = ""  # where the folder lies in `files`, if that is a copy of the checkout around it
-    placeholders: Placeholders | None = None  # None if its client sends none
+    placeholders: Placeholders = NO_PLACEHOLDERS
 
 
 WorkspaceRef = HostFolder | Mirror

@@ -7,7 +7,7 @@ from enum import Enum, auto
 import psutil
 
 from ctxbox.base.errors import InvalidInputError
-from ctxbox.protocol import CONFIG_FILE
+from ctxbox.protocol.project_config import CONFIG_FILE
 from ctxbox.workspace.hidden import HiddenRules
 from ctxbox.workspace.host_paths import is_within
 from ctxbox.workspace.watch import OutOfWatchesError, PollingWatcher, Watcher, best_watcher

@@ -11,7 +11,7 @@ from ctxbox.base.decoding import decode
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.base.path_patterns import rebased_lines
 from ctxbox.base.small_files import read_bytes
-from ctxbox.protocol import CONFIG_FILE, MAX_CONFIG_BYTES
+from ctxbox.protocol.project_config import CONFIG_FILE, MAX_CONFIG_BYTES
 from ctxbox.workspace.hidden import HiddenRules, hide_in_config
 from ctxbox.workspace.host_paths import CheckedFolder
 from ctxbox.workspace.scan import PathKind, Scan

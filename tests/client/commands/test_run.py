@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from ctxbox.client.capture import Capture
-from ctxbox.protocol import MAX_RUN_OUTPUT_BYTES
+from ctxbox.protocol.digests import MAX_RUN_OUTPUT_BYTES
 from tests.support.server import eventually, free_port, text_of
 
 BUILD = (

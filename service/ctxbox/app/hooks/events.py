@@ -15,7 +15,7 @@ from ctxbox.app.hooks.recording import INLINE_BYTES, record
 from ctxbox.app.runs.warming import Warming
 from ctxbox.app.sessions.summaries import Summaries
 from ctxbox.base.errors import InvalidInputError
-from ctxbox.protocol import PROBE_KEY
+from ctxbox.protocol.hooks import PROBE_KEY
 from ctxbox.sessions import observations as seen
 from ctxbox.store.database import Database
 from ctxbox.store.sessions import sessions_of_call

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from ctxbox.app.caller import Caller
+from ctxbox.app.call import Call
 from ctxbox.base import text
 from ctxbox.git.gaps import GitGap
 from ctxbox.sandbox.runner import Outcome, Result
@@ -92,21 +92,21 @@ class RunningScripts:
                 del self._by_mirror[mirror.files]
 
 
-def blind_spots(caller: Caller, running: Running, result: Result) -> str:
+def blind_spots(call: Call, running: Running, result: Result) -> str:
     """Empty for a script that reached for nothing missing."""
-    if caller.workspace is None or result.outcome in (Outcome.BUSY, Outcome.FAULT):
+    if call.workspace is None or result.outcome in (Outcome.BUSY, Outcome.FAULT):
         return ""
     script = running.script
-    tops = (caller.workspace, "/workspace")
+    tops = (call.workspace.name, "/workspace")
     stderr = (result.stderr[:_SEARCHED_BYTES] + b"\n" + result.stderr[-_SEARCHED_BYTES:]).decode(errors="replace")
     notes = []
-    if caller.mirror:
-        notes.append(_unmirrored(caller.mirror, running, result, stderr))
-    if hidden := named_paths(script, (*result.visibility.hidden, *caller.unseen.hidden), tops):
+    if call.mirror:
+        notes.append(_unmirrored(call.mirror, running, result, stderr))
+    if hidden := named_paths(script, (*result.visibility.hidden, *call.unseen.hidden), tops):
         notes.append(f"Hidden from scripts, as a secret or by the project's or agent's settings: {_listed(hidden)}.")
-    notes += _elsewhere(caller, script, result)
+    notes += _elsewhere(call, script, result)
     if _GIT.search(script):
-        for gap in dict.fromkeys((*result.visibility.git_gaps, *caller.unseen.git_gaps)):
+        for gap in dict.fromkeys((*result.visibility.git_gaps, *call.unseen.git_gaps)):
             sign, note = _GIT_NOTES[gap]
             if re.search(sign, f"{script}\n{stderr}"):
                 notes.append(note)
@@ -114,9 +114,6 @@ def blind_spots(caller: Caller, running: Running, result: Result) -> str:
 
 
 def _unmirrored(mirror: Mirror, running: Running, result: Result, stderr: str) -> str:
-    if mirror.placeholders is None:  # its client is of the first release
-        is_likely = result.outcome is Outcome.EXITED and _MISSING_FILE.search(stderr)
-        return "The workspace is a mirror: name any git-ignored file that you need in `include`." if is_likely else ""
     missed = []
     spelt = set(_NAME.findall(f"{running.script} {stderr}")) if result.accesses else set()
     for access in _own_reaches(mirror, running, result):
@@ -189,11 +186,11 @@ def _named_beyond_traps(mirror: Mirror, placeholders: Placeholders, script: str)
     return missed
 
 
-def _elsewhere(caller: Caller, script: str, result: Result) -> list[str]:
-    words = set(path_words(script)) if caller.unseen.elsewhere else set()
+def _elsewhere(call: Call, script: str, result: Result) -> list[str]:
+    words = set(path_words(script)) if call.unseen.elsewhere else set()
     outside = []
     beside = []
-    for word, path in caller.unseen.elsewhere.items():
+    for word, path in call.unseen.elsewhere.items():
         if word not in words:
             continue
         if not (result.visibility.checkout and is_within(path, result.visibility.checkout)):

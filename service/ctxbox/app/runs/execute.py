@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from ctxbox.app.admission import Admission
-from ctxbox.app.caller import Caller
+from ctxbox.app.call import Call
 from ctxbox.app.runs.blind_spots import RunningScripts, blind_spots
 from ctxbox.app.tools.script_request import Script
 from ctxbox.base import text
@@ -62,7 +62,7 @@ class Executor:
     @asynccontextmanager
     async def execute(
         self,
-        caller: Caller,
+        call: Call,
         script: Script,
         *,
         tool: str,
@@ -78,18 +78,18 @@ class Executor:
         clock = asyncio.get_running_loop().time
         timeout_ms = round(script.timeout or self._settings.default_timeout_ms)
         output_mib = output_mib or self._settings.max_output_mib
-        job = self._job(caller, script, timeout_ms, input, policy, output_mib)
+        job = self._job(call, script, timeout_ms, input, policy, output_mib)
         started = clock()
         run = Run(Result(Outcome.UNFINISHED))
-        unfinished = _execution(caller, job, tool)
-        record = partial(self._record, caller.identity.user)
+        unfinished = _execution(call, job, tool)
+        record = partial(self._record, call.identity.user)
         timer = asyncio.get_running_loop().call_later(_UNFINISHED_AFTER_SECONDS, record, unfinished)
         try:
             async with AsyncExitStack() as memory:
                 try:
                     if policy:
                         self.permit(policy)
-                    with self._running.add(caller.mirror, _agents_words(script, input)) as running:
+                    with self._running.add(call.mirror, _agents_words(script, input)) as running:
                         run.result = await self._run_in_slot(job, memory, queueing_is_free)
                 except BaseException as error:
                     run.result = Result(_outcome_of(error))
@@ -97,7 +97,7 @@ class Executor:
                 run.seconds = clock() - started
                 run.result, input_remark = report.split_input_remark(run.result)
                 cause = self._cause(run.result, timeout_ms, output_mib)
-                run.cause = " ".join(filter(None, (cause, blind_spots(caller, running, run.result), input_remark)))
+                run.cause = " ".join(filter(None, (cause, blind_spots(call, running, run.result), input_remark)))
                 yield run
         finally:
             timer.cancel()
@@ -120,7 +120,7 @@ class Executor:
 
     def _job(
         self,
-        caller: Caller,
+        call: Call,
         script: Script,
         timeout_ms: int,
         input: Input | None,
@@ -130,10 +130,10 @@ class Executor:
         is_fetch = policy is Policy.FETCH
         deadline = asyncio.get_running_loop().time() + timeout_ms / 1000
         return Job(
-            user_id=caller.identity.user_id,
+            user_id=call.identity.user_id,
             language=FETCH if is_fetch else find_language(script.language),
             script=script.code.encode(),
-            workspace=None if is_fetch else caller.workspace_ref,
+            workspace=None if is_fetch else call.workspace,
             network=policy,
             input=input,
             start_by=deadline - min(timeout_ms / 1000 / 4, _LONGEST_RESERVE_SECONDS) / 2,
@@ -192,13 +192,13 @@ def _outcome_of(error: BaseException) -> Outcome:
     return Outcome.DENIED if isinstance(error, CtxboxError) else Outcome.FAULT
 
 
-def _execution(caller: Caller, job: Job, tool: str) -> Execution:
+def _execution(call: Call, job: Job, tool: str) -> Execution:
     workspace = None
     if job.workspace:
         workspace = text.shorten(text.clean(posixpath.normpath(job.workspace.name)), _MAX_RECORDED_PATH_BYTES)
     return Execution(
         user_id=job.user_id,
-        token_id=caller.identity.token_id,
+        token_id=call.identity.token_id,
         started_at=datetime.now(UTC),
         tool=tool,
         workspace=workspace,

@@ -21,6 +21,7 @@ from ctxbox.scheduling.requester import acting_for
 from ctxbox.sessions import observations as seen
 from ctxbox.store.executions import ExecutionLog
 from ctxbox.workspace.host_paths import is_within
+from ctxbox.workspace.mirror.placeholders import NO_PLACEHOLDERS
 from ctxbox.workspace.ref import HostFolder, Mirror, WorkspaceRef
 
 MAX_LANGUAGES = 6
@@ -71,10 +72,10 @@ class Warming:
         if job.language in LANGUAGES:
             self._note_workspace(job.user_id, job.workspace)
 
-    def expect(self, caller: Caller) -> None:
+    def expect(self, caller: Caller, workspace: WorkspaceRef | None) -> None:
         """A bridge has heard of a prompt, and has had its claim settled."""
-        self._note_workspace(caller.identity.user_id, caller.workspace_ref)
-        self._warm_soon(caller.identity.user_id, caller.project or "", caller.workspace_ref)
+        self._note_workspace(caller.identity.user_id, workspace)
+        self._warm_soon(caller.identity.user_id, caller.project or "", workspace)
 
     def follow(self, caller: Caller, deliveries: Sequence[Delivery]) -> None:
         """Only a conversation's last word in the batch counts, and not if that has waited long in a spool."""
@@ -94,7 +95,7 @@ class Warming:
 
     def _note_workspace(self, user_id: int, workspace: WorkspaceRef | None) -> None:
         if isinstance(workspace, Mirror):
-            workspace = replace(workspace, placeholders=None)  # they are many, and no sandbox is made from them
+            workspace = replace(workspace, placeholders=NO_PLACEHOLDERS)  # they are many, and warming needs none
         _keep(self._users[user_id].workspaces, _name_of(workspace), workspace)
 
     def _likely_workspace(self, caller: Caller, root: str, folder: str) -> WorkspaceRef | None:

@@ -1,7 +1,8 @@
 """Which session and project a call belongs to."""
 
+import asyncio
 import posixpath
-from dataclasses import replace
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from ctxbox.agents.contract import CallOrigin
@@ -15,39 +16,59 @@ from ctxbox.store import sessions
 from ctxbox.store.database import Database
 from ctxbox.store.sessions import CurrentSession
 
+_FindSession = Callable[[], Awaitable[CurrentSession | None]]
+
+
+class Attribution:
+    """The session and the project of one request.
+
+    They are looked up only when asked for, so a script that needs neither does not wait for a query.
+    """
+
+    def __init__(self, database: Database, caller: Caller, find_session: _FindSession | None = None) -> None:
+        self._database = database
+        self._caller = caller
+        self._find_session = find_session  # None once there is nothing left to look up
+        self._session: CurrentSession | None = None
+        self._finding = asyncio.Lock()
+
+    async def session(self) -> CurrentSession | None:
+        """The session that the request is tied to, or None unless there is exactly one."""
+        async with self._finding:
+            if self._find_session:
+                self._session = await self._find_session()
+                self._find_session = None
+        return self._session
+
+    async def owner(self) -> Owner:
+        return Owner(self._caller.identity.user_id, await self._project())
+
+    async def _project(self) -> str:
+        """The project that the caller's hooks use, where that can be known. May be empty."""
+        caller = self._caller
+        if caller.project:
+            return caller.project
+        if caller.workspace is None:
+            session = await self.session()
+            return session.project if session else ""
+        folder = posixpath.normpath(clean(caller.workspace))
+        reported = await sessions.project_of_folder(self._database, caller.identity.user_id, folder)
+        return reported or id_of_checkout(folder)
+
 
 class SessionLookup:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def place(self, caller: Caller, tool: str, arguments: object) -> Caller:
-        """The caller of an MCP tool, with its `session` if it has one.
+    def of_tool_call(self, caller: Caller, tool: str, arguments: object) -> Attribution:
+        return Attribution(self._database, caller, partial(self._session_of_call, caller, tool, arguments))
 
-        A bridge names the folder that it was started in. If the session has since moved to another worktree of
-        the project, the call follows it there. A direct client's folder stays as it is named, so its script need not
-        wait for the query.
-        """
-        if tool == "ctx_execute" and caller.workspace is not None and caller.checkout is None:
-            return replace(caller, find_session=partial(self._session_of_call, caller, tool, arguments))
-        session = await self._session_of_call(caller, tool, arguments)
-        if session and session.project == caller.project:
-            has_moved = caller.checkout not in (None, session.checkout)
-            if has_moved:
-                caller = replace(caller, workspace=session.checkout, checkout=session.checkout)
-        return replace(caller, session=session)
+    def of_request(self, caller: Caller) -> Attribution:
+        """For a request that is no call of a tool, and so has no session."""
+        return Attribution(self._database, caller)
 
     async def owner_of(self, caller: Caller) -> Owner:
-        return Owner(caller.identity.user_id, await self._project_of(caller))
-
-    async def _project_of(self, caller: Caller) -> str:
-        """The project that the caller's hooks use, where that can be known. May be empty."""
-        if caller.project:
-            return caller.project
-        if caller.workspace is None:
-            return caller.session.project if caller.session else ""
-        folder = posixpath.normpath(clean(caller.workspace))
-        reported = await sessions.project_of_folder(self._database, caller.identity.user_id, folder)
-        return reported or id_of_checkout(folder)
+        return await self.of_request(caller).owner()
 
     async def _session_of_call(self, caller: Caller, tool: str, arguments: object) -> CurrentSession | None:
         """The one that the call's `_meta` ties it to, or else that announced its arguments. None unless exactly one."""

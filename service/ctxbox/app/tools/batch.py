@@ -7,11 +7,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field, field_validator
 
-from ctxbox.app.caller import Caller
+from ctxbox.app.call import Call
 from ctxbox.app.offload import Kept, Offload, label
 from ctxbox.app.runs.endings import ending_of
 from ctxbox.app.runs.execute import Executor
-from ctxbox.app.sessions.lookup import SessionLookup
 from ctxbox.app.tools.reply import Reply
 from ctxbox.app.tools.script_request import Code, Script, Timeout
 from ctxbox.app.tools.search import Queries
@@ -62,18 +61,17 @@ class _Done:
 
 
 class Batches:
-    def __init__(self, executor: Executor, offload: Offload, output_store: OutputStore, lookup: SessionLookup) -> None:
+    def __init__(self, executor: Executor, offload: Offload, output_store: OutputStore) -> None:
         self._executor = executor
         self._offload = offload
         self._output_store = output_store
-        self._lookup = lookup
 
-    async def execute(self, caller: Caller, batch: BatchRequest) -> Reply:
-        owner = await self._lookup.owner_of(caller)
+    async def execute(self, call: Call, batch: BatchRequest) -> Reply:
+        owner = await call.owner()
         room = text.RESULT_LIMIT_BYTES // 2 if batch.queries else text.RESULT_LIMIT_BYTES
         share = room // len(batch.commands) - 2
         runs = [
-            asyncio.create_task(self._run(caller, owner, command, batch.timeout, share)) for command in batch.commands
+            asyncio.create_task(self._run(call, owner, command, batch.timeout, share)) for command in batch.commands
         ]
         try:
             done = await asyncio.gather(*runs)
@@ -95,23 +93,23 @@ class Batches:
         except CtxboxError as error:
             return f"[The queries were not answered: {text.shorten(str(error), 200)}. Ask them with ctx_search.]"
 
-    async def _run(self, caller: Caller, owner: Owner, command: _Command, timeout: float | None, share: int) -> _Done:
+    async def _run(self, call: Call, owner: Owner, command: _Command, timeout: float | None, share: int) -> _Done:
         script = Script(language="shell", code=command.command, timeout=timeout)
         source = label(command.label or command.command)
         # A batch may have more commands than its user has slots, and so queues behind itself.
-        async with self._executor.execute(caller, script, tool="ctx_batch_execute", queueing_is_free=True) as run:
+        async with self._executor.execute(call, script, tool="ctx_batch_execute", queueing_is_free=True) as run:
             failed = run.result.outcome is not Outcome.SUCCEEDED
             output = report.decode(run.result.stdout)
             is_blank = not output or output.isspace()
             kept = Kept("", None) if is_blank else await self._offload.keep(owner, source, output)
             absence = "no output" if is_blank else "not stored"
             title = f"# {text.shorten(source, _TITLE_BYTES)} ({kept.stored.handle if kept.stored else absence})"
-            ending = await ending_of(run, source, caller, self._offload, self._lookup)
+            ending = await ending_of(run, source, call, self._offload)
             ending = text.head_and_tail(ending, share // 2)
             room = max(share - text.size(title) - text.size(ending) - 2, 0)
             digest = await self._offload.digest(kept.text, limit_bytes=room)
             section = "\n".join(filter(None, (title, digest.rstrip(), ending)))
             run.returned_bytes = text.size(section)
             printed_bytes = len(run.result.stdout) + len(run.result.stderr)
-            baseline = caller.would_see(printed_bytes, failed=failed)
+            baseline = await call.would_see(printed_bytes, failed=failed)
             return _Done(section, kept.stored, failed, run.result.warning, baseline)

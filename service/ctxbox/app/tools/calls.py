@@ -7,9 +7,10 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
+from ctxbox.app.call import Call
 from ctxbox.app.caller import Caller
 from ctxbox.app.runs.workspaces import UnmetClaimError, Workspaces
-from ctxbox.app.sessions.lookup import SessionLookup
+from ctxbox.app.sessions.lookup import Attribution, SessionLookup
 from ctxbox.app.tools.reply import Reply
 from ctxbox.app.tools.statistics import Statistics
 from ctxbox.app.validation import ignored_arguments, validating
@@ -25,7 +26,7 @@ _log = logging.getLogger(__name__)
 class UseCase(Generic[A]):
     name: str
     arguments: type[A]
-    call: Callable[[Caller, A], Awaitable[Reply]]
+    call: Callable[[Call, A], Awaitable[Reply]]
 
 
 class ToolCalls:
@@ -43,9 +44,9 @@ class ToolCalls:
 
     async def call(self, caller: Caller, name: str, given: Mapping[str, Any] | None) -> Reply:
         """The reply as the model gets it. Only `UnmetClaimError` is raised, which the bridge answers unseen."""
+        attribution = self._lookup.of_tool_call(caller, name, given)
         try:
-            caller = await self._lookup.place(caller, name, given)
-            reply = await self._run(caller, name, given or {})
+            reply = await self._run(caller, attribution, name, given or {})
         except UnmetClaimError:
             raise
         except CtxboxError as error:
@@ -54,15 +55,17 @@ class ToolCalls:
             _log.exception("%s failed", name)
             reply = Reply("ctxbox failed, through no fault of this call; the server's log has the cause.", True)
         reply = replace(reply, text=text.head_and_tail(text.clean(reply.text), reply.limit_bytes))
-        self._statistics.count_call(caller, name if name in self._use_cases else "unknown tools", given or {}, reply)
+        source = name if name in self._use_cases else "unknown tools"
+        self._statistics.count_call(attribution, source, given or {}, reply)
         return reply
 
-    async def _run(self, caller: Caller, name: str, given: Mapping[str, Any]) -> Reply:
+    async def _run(self, caller: Caller, attribution: Attribution, name: str, given: Mapping[str, Any]) -> Reply:
         use_case = self._use_cases.get(name)
         if use_case is None:
             raise InvalidInputError(f"unknown tool {name[:80]!r}; the tools are {', '.join(self._use_cases)}")
         with validating():
             arguments = use_case.arguments.model_validate(given)
-        reply = await use_case.call(await self._workspaces.settle(caller), arguments)
+        call = await self._workspaces.settle(caller, attribution)
+        reply = await use_case.call(call, arguments)
         ignored = ignored_arguments(given, arguments)
         return replace(reply, text=f"{reply.text.rstrip()}\n{ignored}") if ignored else reply

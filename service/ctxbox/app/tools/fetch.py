@@ -8,10 +8,9 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, Field
 
 from ctxbox.app.admission import Admission
-from ctxbox.app.caller import Caller
+from ctxbox.app.call import Call
 from ctxbox.app.offload import Offload, label
 from ctxbox.app.runs.execute import Executor, Run
-from ctxbox.app.sessions.lookup import SessionLookup
 from ctxbox.app.tools.reply import Reply
 from ctxbox.app.tools.script_request import Script
 from ctxbox.base import text
@@ -42,21 +41,19 @@ class Fetching:
         executor: Executor,
         offload: Offload,
         output_store: OutputStore,
-        lookup: SessionLookup,
         admission: Admission,
         settings: Settings,
     ) -> None:
         self._executor = executor
         self._offload = offload
         self._output_store = output_store
-        self._lookup = lookup
         self._admission = admission
         self._max_mib = settings.fetch_max_mib
         self._cache_seconds = settings.fetch_cache_hours * 3600
 
-    async def fetch(self, caller: Caller, given: FetchRequest) -> Reply:
+    async def fetch(self, call: Call, given: FetchRequest) -> Reply:
         self._executor.permit(Policy.FETCH)
-        owner = await self._lookup.owner_of(caller)
+        owner = await call.owner()
         source = _source(given)
         cached = None if given.force else await self._output_store.find(owner, source)
         if cached and cached.age_seconds < self._cache_seconds:
@@ -67,7 +64,7 @@ class Fetching:
         request = json.dumps({"url": given.url, "max_mib": self._max_mib})
         script = Script(language=FETCH, code=request, timeout=_SECONDS * 1000)
         async with self._executor.execute(
-            caller, script, tool="ctx_fetch_and_index", policy=Policy.FETCH, output_mib=self._max_mib * _GROWTH
+            call, script, tool="ctx_fetch_and_index", policy=Policy.FETCH, output_mib=self._max_mib * _GROWTH
         ) as run:
             if run.result.outcome is not Outcome.SUCCEEDED:
                 return Reply(f"Could not fetch {label(given.url)}. {_cause(run)}", is_error=True)

@@ -6,10 +6,9 @@ from typing import Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from ctxbox.app.caller import Caller
+from ctxbox.app.call import Call
 from ctxbox.app.offload import Offload, label
 from ctxbox.app.runs.execute import Executor
-from ctxbox.app.sessions.lookup import SessionLookup
 from ctxbox.app.tools.reply import Reply
 from ctxbox.app.tools.script_request import Encoding, Script
 from ctxbox.base import text
@@ -43,32 +42,27 @@ class IndexRequest(BaseModel):
 
 
 class Indexing:
-    def __init__(
-        self, executor: Executor, offload: Offload, output_store: OutputStore, lookup: SessionLookup, share: FairShare
-    ) -> None:
+    def __init__(self, executor: Executor, offload: Offload, output_store: OutputStore, share: FairShare) -> None:
         self._executor = executor
         self._offload = offload
         self._output_store = output_store
-        self._lookup = lookup
         self._share = share
 
-    async def index(self, caller: Caller, given: IndexRequest) -> Reply:
-        owner = await self._lookup.owner_of(caller)
+    async def index(self, call: Call, given: IndexRequest) -> Reply:
+        owner = await call.owner()
         source = label(given.source or "")
         if given.path:
             place = InputPath(given.path, load=False, encoding=given.encoding)
             async with self._share.take(owner.user_id):
-                return await self._index_files(caller, owner, place, source)
+                return await self._index_files(call, owner, place, source)
         content = await self._offload.redact(text.clean(given.content or ""))
         document = Document(source or label(content), content)
         return Reply(_summary(await self._output_store.index(owner, [document]), ""))
 
-    async def _index_files(self, caller: Caller, owner: Owner, place: InputPath, source: str) -> Reply:
+    async def _index_files(self, call: Call, owner: Owner, place: InputPath, source: str) -> Reply:
         script = Script(language="python", code=_READER, timeout=_READING_MS)
         lead = f"{source}: " if source else ""
-        async with self._executor.execute(
-            caller, script, tool="ctx_index", input=place, output_mib=MAX_INDEX_MIB
-        ) as run:
+        async with self._executor.execute(call, script, tool="ctx_index", input=place, output_mib=MAX_INDEX_MIB) as run:
             remarks = f"{report.stderr_excerpt(run.result.stderr)}\n{run.cause}".strip()
             if run.result.outcome is Outcome.OUTPUT_CAP:
                 raise InvalidInputError(f"{place.path} holds over {MAX_INDEX_MIB} MiB of text; index a part of it")

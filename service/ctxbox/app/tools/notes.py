@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from ctxbox.app.caller import Caller
+from ctxbox.app.call import Call
 from ctxbox.app.tools.reply import Reply
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.redaction import redact
@@ -21,12 +21,13 @@ class Notes:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def add(self, caller: Caller, given: NoteRequest) -> Reply:
+    async def add(self, call: Call, given: NoteRequest) -> Reply:
         event = note(given.kind.strip().lower(), redact(given.text))
-        if caller.session is None:
+        session_id = await call.session_id()
+        if session_id is None:
             raise InvalidInputError(
                 "not saved: nothing ties this call to exactly one session. That takes ctxbox's hooks: the user "
                 "can run `ctxbox init`, and in Codex must trust them"
             )
-        await add_note(self._database, caller.identity.user_id, caller.session.id, event)
+        await add_note(self._database, call.identity.user_id, session_id, event)
         return Reply("Noted.")

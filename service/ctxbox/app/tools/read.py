@@ -2,8 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from ctxbox.app.caller import Caller
-from ctxbox.app.sessions.lookup import SessionLookup
+from ctxbox.app.call import Call
 from ctxbox.app.tools.reply import Reply
 from ctxbox.base.text import RESULT_LIMIT_BYTES
 from ctxbox.outputs.output_store import OutputStore
@@ -22,20 +21,19 @@ class ReadRequest(BaseModel):
 
 
 class Reading:
-    def __init__(self, output_store: OutputStore, lookup: SessionLookup) -> None:
+    def __init__(self, output_store: OutputStore) -> None:
         self._output_store = output_store
-        self._lookup = lookup
 
-    async def read(self, caller: Caller, wanted: ReadRequest) -> Reply:
+    async def read(self, call: Call, wanted: ReadRequest) -> Reply:
         limit_bytes = min(max(wanted.max_bytes, _MIN_READ_BYTES), _MAX_READ_BYTES)
         lines = await self._output_store.read(
-            await self._lookup.owner_of(caller),
+            await call.owner(),
             wanted.handle,
             first_line=wanted.start_line,
             last_line=wanted.end_line,
             column=wanted.column,
             pattern=wanted.pattern or None,
             limit_bytes=limit_bytes,
-            session_id=caller.session_id,
+            session_id=await call.session_id(),
         )
         return Reply(lines, limit_bytes=limit_bytes)

@@ -1,20 +1,18 @@
 """`ctx_execute` and `ctx_execute_file`."""
 
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from dataclasses import replace
 
 from pydantic import Field
 
-from ctxbox.app.caller import Caller
+from ctxbox.app.call import Call
 from ctxbox.app.offload import Offload
 from ctxbox.app.runs.endings import ending_of
 from ctxbox.app.runs.execute import Executor, Run
-from ctxbox.app.sessions.lookup import SessionLookup
 from ctxbox.app.tools.reply import Reply
 from ctxbox.app.tools.script_request import Encoding, NetworkScript, Script
 from ctxbox.base import text
-from ctxbox.base.errors import InvalidInputError, UnavailableError
+from ctxbox.base.errors import InvalidInputError
 from ctxbox.outputs.output_store import OutputStore, is_handle
 from ctxbox.sandbox import report
 from ctxbox.sandbox.runner import Input, InputPath, InputStream, Outcome
@@ -37,31 +35,30 @@ class ExecuteFileRequest(_Asking):
 
 
 class Scripts:
-    def __init__(self, executor: Executor, offload: Offload, output_store: OutputStore, lookup: SessionLookup) -> None:
+    def __init__(self, executor: Executor, offload: Offload, output_store: OutputStore) -> None:
         self._executor = executor
         self._offload = offload
         self._output_store = output_store
-        self._lookup = lookup
 
-    async def execute(self, caller: Caller, script: ExecuteRequest) -> Reply:
-        async with self._executor.execute(caller, script, tool="ctx_execute", policy=script.policy) as run:
-            return await self._word(caller, run, f"{script.language}: {script.code[:8192]}", script.intent)
+    async def execute(self, call: Call, script: ExecuteRequest) -> Reply:
+        async with self._executor.execute(call, script, tool="ctx_execute", policy=script.policy) as run:
+            return await self._word(call, run, f"{script.language}: {script.code[:8192]}", script.intent)
 
-    async def execute_file(self, caller: Caller, script: ExecuteFileRequest) -> Reply:
-        given = await self._input(caller, script.path, script.encoding)
-        async with self._executor.execute(caller, script, tool="ctx_execute_file", input=given) as run:
-            reply = await self._word(caller, run, f"{script.language} on {script.path}", script.intent)
+    async def execute_file(self, call: Call, script: ExecuteFileRequest) -> Reply:
+        given = await self._input(call, script.path, script.encoding)
+        async with self._executor.execute(call, script, tool="ctx_execute_file", input=given) as run:
+            reply = await self._word(call, run, f"{script.language} on {script.path}", script.intent)
         # Reading the file is the alternative. A stored output earned its credit already.
-        earned = 0 if reply.is_error else caller.would_see(run.result.input_bytes)
+        earned = 0 if reply.is_error else await call.would_see(run.result.input_bytes)
         return replace(reply, baseline_bytes=earned, baseline_file=script.path)
 
-    async def _input(self, caller: Caller, path: str, encoding: str | None) -> Input:
+    async def _input(self, call: Call, path: str, encoding: str | None) -> Input:
         if not is_handle(path):
             return InputPath(path, encoding=encoding)
         if encoding not in (None, "utf-8"):
             raise InvalidInputError("a stored output is UTF-8 already; `encoding` is for files")
-        owner = await self._lookup.owner_of(caller)
-        record = await self._output_store.open(owner, path, session_id=caller.session_id)
+        owner = await call.owner()
+        record = await self._output_store.open(owner, path, session_id=await call.session_id())
 
         async def chunks() -> AsyncIterator[bytes]:
             async for piece in self._output_store.stream(record):
@@ -69,28 +66,18 @@ class Scripts:
 
         return InputStream(record.stored.size_bytes, chunks)
 
-    async def _word(self, caller: Caller, run: Run, source: str, intent: str | None) -> Reply:
+    async def _word(self, call: Call, run: Run, source: str, intent: str | None) -> Reply:
         failed = run.result.outcome is not Outcome.SUCCEEDED
-        ending = await ending_of(run, source, caller, self._offload, self._lookup)
+        ending = await ending_of(run, source, call, self._offload)
         ending = "\n".join(filter(None, (ending, run.result.warning)))
         room = text.RESULT_LIMIT_BYTES - text.size(ending) - bool(ending)
         stdout = report.decode(run.result.stdout)
         stdout_bytes = text.size(stdout)
-        baseline = await _shown_by_own_shell(caller, stdout_bytes + len(run.result.stderr), failed=failed)
+        baseline = await call.would_see(stdout_bytes + len(run.result.stderr), failed=failed)
         if stdout_bytes > room or (stdout and run.seconds > _CLIENT_PATIENCE_SECONDS):
-            owner = await self._lookup.owner_of(caller)
+            owner = await call.owner()
             kept = await self._offload.keep(owner, source, stdout)
             stdout = await self._offload.shorten(owner, kept, limit_bytes=room, queries=[intent] if intent else [])
         words = "\n".join(filter(None, (stdout, ending))) if ending or stdout.strip() else report.NO_OUTPUT
         run.returned_bytes = text.size(words)
         return Reply(words, is_error=failed, baseline_bytes=baseline)
-
-
-async def _shown_by_own_shell(caller: Caller, output_bytes: int, *, failed: bool) -> int:
-    """Agents differ only on long outputs, so only those need the call's session."""
-    least = caller.would_see(output_bytes, failed=failed)
-    if caller.find_session and least < output_bytes:
-        with suppress(UnavailableError):  # the script has run, and a statistic must not cost it its reply
-            placed = replace(caller, session=await caller.find_session())
-            return placed.would_see(output_bytes, failed=failed)
-    return least

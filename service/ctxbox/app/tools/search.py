@@ -6,9 +6,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from ctxbox.app.caller import Caller
+from ctxbox.app.call import Call
 from ctxbox.app.sessions.history import History
-from ctxbox.app.sessions.lookup import SessionLookup
 from ctxbox.app.sessions.summaries import Summaries
 from ctxbox.app.tools.reply import Reply
 from ctxbox.base.documents import Owner, SessionEvent
@@ -54,48 +53,47 @@ class SearchRequest(BaseModel):
 
 
 class Searching:
-    def __init__(
-        self, database: Database, output_store: OutputStore, lookup: SessionLookup, summaries: Summaries
-    ) -> None:
+    def __init__(self, database: Database, output_store: OutputStore, summaries: Summaries) -> None:
         self._database = database
         self._output_store = output_store
-        self._lookup = lookup
         self._summaries = summaries
 
-    async def search(self, caller: Caller, wanted: SearchRequest) -> Reply:
-        owner = await self._lookup.owner_of(caller)
+    async def search(self, call: Call, wanted: SearchRequest) -> Reply:
+        owner = await call.owner()
         source = clean(wanted.source or "")
         if source == _SESSION:
-            if caller.session_id is None:
+            session_id = await call.session_id()
+            if session_id is None:
                 return Reply(_NO_SESSION, is_error=True)
             if not wanted.has_queries:
-                return Reply(await self._recap(caller.session_id))
+                return Reply(await self._recap(session_id))
         elif source and not is_handle(source):
-            return await self._look_back(owner, caller, wanted, source)
-        return await self._search_current(owner, caller, wanted)
+            return await self._look_back(owner, call, wanted, source)
+        return await self._search_current(owner, call, wanted)
 
-    async def _look_back(self, owner: Owner, caller: Caller, wanted: SearchRequest, source: str) -> Reply:
+    async def _look_back(self, owner: Owner, call: Call, wanted: SearchRequest, source: str) -> Reply:
         """For a source that is the history or a session in it, and otherwise part of a label."""
         sessions = await readable_sessions(self._database, owner.user_id, project=owner.project)
-        history = History(sessions, caller.session_id)
+        history = History(sessions, await call.session_id())
         if source == _HISTORY:
             if wanted.has_queries:
-                return await self._search_history(owner, caller, wanted, history, history.earlier)
+                return await self._search_history(owner, call, wanted, history, history.earlier)
             return Reply(history.listing())
         if named := history.find(source):
             if wanted.has_queries:
-                return await self._search_history(owner, caller, wanted, history, [named])
+                return await self._search_history(owner, call, wanted, history, [named])
             return Reply(await self._recap(named.id, history.heading(named), named.shared_by))
         if wanted.has_queries:
-            return await self._search_current(owner, caller, wanted)
+            return await self._search_current(owner, call, wanted)
         raise NotFoundError(
             f'there is no session {shorten(source, 100)!r} to recap; the source "history" lists them. '
             "To search a label, give queries"
         )
 
-    async def _search_current(self, owner: Owner, caller: Caller, wanted: SearchRequest) -> Reply:
-        if caller.session_id is not None:
-            await self._catch_up(owner, caller.session_id)
+    async def _search_current(self, owner: Owner, call: Call, wanted: SearchRequest) -> Reply:
+        session_id = await call.session_id()
+        if session_id is not None:
+            await self._catch_up(owner, session_id)
         handles = [wanted.source] if wanted.source and is_handle(wanted.source) else None
         results = await self._output_store.search(
             owner,
@@ -103,12 +101,12 @@ class Searching:
             source=None if handles else wanted.source,
             limit=wanted.session_limit if wanted.source == _SESSION else wanted.limit,
             handles=handles,
-            session_id=caller.session_id,
+            session_id=session_id,
         )
         return Reply(render(results))
 
     async def _search_history(
-        self, owner: Owner, caller: Caller, wanted: SearchRequest, history: History, sessions: list[ReadableSession]
+        self, owner: Owner, call: Call, wanted: SearchRequest, history: History, sessions: list[ReadableSession]
     ) -> Reply:
         """Labels that contain the source are searched too, since a document may well be called "history"."""
         session_ids = [session.id for session in sessions]
@@ -121,7 +119,7 @@ class Searching:
             wanted.queries,
             source=wanted.source,
             limit=wanted.session_limit,
-            session_id=caller.session_id,
+            session_id=await call.session_id(),
             history=session_ids,
         )
         handles = [hit.handle for result in results for hit in result.hits]

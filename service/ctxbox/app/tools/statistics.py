@@ -6,8 +6,8 @@ from datetime import timedelta
 
 from pydantic import BaseModel
 
-from ctxbox.app.caller import Caller
-from ctxbox.app.sessions.lookup import SessionLookup
+from ctxbox.app.call import Call
+from ctxbox.app.sessions.lookup import Attribution
 from ctxbox.app.tools.reply import Reply
 from ctxbox.base.background import Background, reply_sent
 from ctxbox.base.savings import describe
@@ -29,37 +29,41 @@ def arguments_text(arguments: Mapping[str, object]) -> str:
 
 
 class Statistics:
-    def __init__(self, savings: SavingsStore, lookup: SessionLookup, background: Background) -> None:
+    def __init__(self, savings: SavingsStore, background: Background) -> None:
         self._savings = savings
-        self._lookup = lookup
         self._background = background
         self._credited: dict[tuple[int, int], None] = {}  # sessions and their files' hashes, oldest first
 
-    def count_call(self, caller: Caller, tool: str, arguments: Mapping[str, object], reply: Reply) -> None:
-        """The model wrote the arguments and reads the reply, whether or not the call succeeded."""
+    def count_call(self, attribution: Attribution, tool: str, arguments: Mapping[str, object], reply: Reply) -> None:
+        """Counts a call. The model wrote the arguments and reads the reply, whether or not the call succeeded."""
         spent_bytes = size(arguments_text(arguments)) + size(reply.text)
-        self.count(caller, tool, 0 if self._was_credited(caller, reply) else reply.baseline_bytes, spent_bytes)
+        self._background.spawn(self._add(attribution, tool, spent_bytes, reply))
 
-    def count(self, caller: Caller, source: str, baseline_bytes: int, spent_bytes: int) -> None:
-        """Returns at once, since finding the caller's project may take a query."""
+    def count_overhead(self, attribution: Attribution, source: str, spent_bytes: int) -> None:
+        self._background.spawn(self._add(attribution, source, spent_bytes))
 
-        async def add() -> None:
-            await reply_sent()
-            owner = await self._lookup.owner_of(caller)
-            self._savings.add(SavingsEntry(owner.user_id, owner.project, source, baseline_bytes, spent_bytes))
-
-        self._background.spawn(add())
-
-    async def describe(self, caller: Caller, _: StatsRequest) -> Reply:
-        owner = await self._lookup.owner_of(caller)
+    async def describe(self, call: Call, _: StatsRequest) -> Reply:
+        owner = await call.owner()
         totals = await self._savings.totals(owner.user_id, owner.project, timedelta(days=DEFAULT_DAYS))
         return Reply(describe(totals, f"in this project in {DEFAULT_DAYS} days"))
 
-    def _was_credited(self, caller: Caller, reply: Reply) -> bool:
+    async def _add(self, attribution: Attribution, source: str, spent_bytes: int, reply: Reply | None = None) -> None:
+        """Waits for the reply to be sent, since finding the session or the project may take a query."""
+        await reply_sent()
+        baseline_bytes = 0
+        if reply and not await self._was_credited(attribution, reply):
+            baseline_bytes = reply.baseline_bytes
+        owner = await attribution.owner()
+        self._savings.add(SavingsEntry(owner.user_id, owner.project, source, baseline_bytes, spent_bytes))
+
+    async def _was_credited(self, attribution: Attribution, reply: Reply) -> bool:
         """Whether this session has had the credit for the reply's file. If not, it has now."""
-        if not (reply.baseline_file and reply.baseline_bytes and caller.session_id):
+        if not (reply.baseline_file and reply.baseline_bytes):
             return False
-        key = (caller.session_id, hash(reply.baseline_file))
+        session = await attribution.session()
+        if session is None:
+            return False
+        key = (session.id, hash(reply.baseline_file))
         if key in self._credited:
             return True
         self._credited[key] = None

@@ -2,6 +2,7 @@ import base64
 import contextlib
 import os
 import sys
+from dataclasses import asdict
 from typing import IO, Any
 
 import click
@@ -9,8 +10,9 @@ import click
 from ctxbox.base.decoding import decode
 from ctxbox.client.http.connection import Server, require_login, workspace_headers
 from ctxbox.client.progress import say
-from ctxbox.client.sync.workspaces import Claim, Demand, Workspaces
+from ctxbox.client.sync.workspaces import Workspaces
 from ctxbox.git.project import checkout_root
+from ctxbox.protocol.workspace import Claim, Demand
 
 _LONGEST_RUN_SECONDS = 630
 _MAX_FILE_BYTES = 8 * 2**20  # the server states the real limit; this only keeps an endless pipe out of memory
@@ -34,10 +36,9 @@ def command(language: str, file: IO[bytes], include: tuple[str, ...], network: b
 
         def send(claim: Claim) -> Demand | None:
             nonlocal result
-            body = script | {"claim": claim}
+            body = script | {"claim": asdict(claim)}
             result = server.call("POST", "/v1/exec", body, workspace_headers(folder), seconds=_LONGEST_RUN_SECONDS)
-            demand: Demand | None = result.get("demand")
-            return demand
+            return Demand.from_json(result.get("demand"))
 
         Workspaces(server, folder).call(send, script=code, include=include, report=say)
     click.echo(base64.b64decode(result["stdout_base64"]), nl=False)

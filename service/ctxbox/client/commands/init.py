@@ -18,7 +18,7 @@ from ctxbox.client.init.ownership import plan_agent
 from ctxbox.client.init.programs import working_programs
 from ctxbox.client.init.switches import switched_off
 from ctxbox.git.project import checkout_root
-from ctxbox.protocol import WORKSPACE_HEADER
+from ctxbox.protocol.headers import WORKSPACE_HEADER
 
 _OTHER = "other"
 

@@ -15,7 +15,7 @@ from ctxbox.client.capture import Capture, run_captured
 from ctxbox.client.hook.withholding import WITHHELD, safe_call
 from ctxbox.client.progress import say
 from ctxbox.git.project import checkout_root
-from ctxbox.protocol import MAX_RUN_OUTPUT_BYTES
+from ctxbox.protocol.digests import MAX_RUN_OUTPUT_BYTES
 
 _ANSWER_SECONDS = 60
 

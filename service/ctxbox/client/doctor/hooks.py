@@ -22,7 +22,7 @@ from ctxbox.client.init.ownership import is_wired, plan_agent
 from ctxbox.client.init.programs import installations
 from ctxbox.client.init.switches import switched_off
 from ctxbox.git.project import project_id
-from ctxbox.protocol import PROBE_KEY
+from ctxbox.protocol.hooks import PROBE_KEY
 
 _HOOK_SECONDS = 30
 

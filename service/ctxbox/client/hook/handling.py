@@ -13,7 +13,7 @@ from ctxbox.client.hook.markers import session_markers
 from ctxbox.client.hook.owed_snapshot import OwedSnapshot
 from ctxbox.client.hook.prompt_signal import SIGNALLED_EVENTS, PromptSignal
 from ctxbox.client.hook.spool import Spool
-from ctxbox.protocol import PROBE_KEY
+from ctxbox.protocol.hooks import PROBE_KEY
 
 
 def handle(agent: str, payload: dict[str, object], *, borrowed: bool) -> str:

@@ -3,7 +3,7 @@
 import os
 import stat
 
-from ctxbox.protocol import CONFIG_FILE, MAX_CONFIG_BYTES
+from ctxbox.protocol.project_config import CONFIG_FILE, MAX_CONFIG_BYTES
 
 _MAX_WORDS = 60
 _MAX_FILES = 200

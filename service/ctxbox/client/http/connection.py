@@ -14,7 +14,7 @@ from ctxbox.client.credentials import Login, load_login
 from ctxbox.client.http import tls
 from ctxbox.client.http.proxies import proxy_for
 from ctxbox.git.project import checkout_root, project_id
-from ctxbox.protocol import CHECKOUT_HEADER, PROJECT_HEADER, WORKSPACE_HEADER
+from ctxbox.protocol.headers import CHECKOUT_HEADER, PROJECT_HEADER, WORKSPACE_HEADER
 
 _CONNECT_SECONDS = 10
 _IDLE_SECONDS = 50  # under the server's keep-alive, so that a reused connection is not closing as we write

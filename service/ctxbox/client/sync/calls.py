@@ -3,11 +3,12 @@
 import itertools
 import json
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 from ctxbox.client.http.connection import Cancellation
-from ctxbox.client.sync.workspaces import Demand, Workspaces
-from ctxbox.protocol import CLAIM_KEY, DEMAND_KEY
+from ctxbox.client.sync.workspaces import Workspaces
+from ctxbox.protocol.workspace import CLAIM_KEY, DEMAND_KEY, Claim, Demand
 
 Message = dict[str, Any]
 
@@ -33,8 +34,9 @@ def send_with_workspace(
     arguments = params["arguments"]
     steps = itertools.count(1)
 
-    def send(claim: Message) -> Demand | None:
-        return exchange(json.dumps(request | {"params": params | {"_meta": meta | {CLAIM_KEY: claim}}}).encode())
+    def send(claim: Claim) -> Demand | None:
+        with_claim = params | {"_meta": meta | {CLAIM_KEY: asdict(claim)}}
+        return exchange(json.dumps(request | {"params": with_claim}).encode())
 
     def report(words: str) -> None:
         if "progressToken" in meta:  # progress must rise, and the server's own starts above 1
@@ -54,7 +56,7 @@ def send_with_workspace(
 def demand_in(answer: Message) -> Demand | None:
     match answer:
         case {"result": {"_meta": dict(meta)}}:
-            return meta.get(DEMAND_KEY)
+            return Demand.from_json(meta.get(DEMAND_KEY))
     return None
 
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from ctxbox.protocol import MAX_NAMED_PATHS
+from ctxbox.protocol.workspace import MAX_NAMED_PATHS
 from ctxbox.workspace.mentions import path_words
 
 _MAX_LOOKUPS = 200

@@ -47,7 +47,6 @@ class SyncRequest:
     secrets: Sequence[str] = ()
     include: Sequence[str] = ()
     paths: Sequence[str] = ()
-    is_basic: bool = False  # the server knows of neither placeholders nor subfolders
     is_behind: bool = False  # a server has said that it lacks the last version
     is_prewarm: bool = field(default=False, compare=False)  # no call has asked for it yet
     report: Callable[[str], None] = field(default=lambda _: None, compare=False)
@@ -106,7 +105,7 @@ class Mirror:
     def _root(self, request: SyncRequest) -> str:
         """For git to work in a subfolder, the whole checkout is mirrored."""
         around = request.around
-        if not (around.subfolder and around.history) or request.is_basic or self._checkout_is_too_big:
+        if not (around.subfolder and around.history) or self._checkout_is_too_big:
             return self._folder
         self._is_tracked = self._is_tracked or _tracks_way_down(around)
         is_left_out = not self._is_tracked or _rules(request, around.top).leaves_out(around.subfolder)
@@ -236,7 +235,7 @@ class Mirror:
 def _rules(request: SyncRequest, root: str) -> Rules:
     around = request.around
     hide = (*around.hide_lists(root), *around.denied_lists(root))
-    return Rules(root, request.secrets, hide, history=around.history, placeholders=not request.is_basic)
+    return Rules(root, request.secrets, hide, history=around.history)
 
 
 def _may_sync_ahead(around: Surroundings, *, was_mirrored: bool) -> bool:

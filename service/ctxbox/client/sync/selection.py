@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from ctxbox.base.stamps import read_text
 from ctxbox.client.hidden_paths import folders_down_to, hide_in
 from ctxbox.git.repository import Repository, find_repository
-from ctxbox.protocol import CONFIG_FILE
+from ctxbox.protocol.project_config import CONFIG_FILE
 from ctxbox.workspace.hidden import HiddenRules
 from ctxbox.workspace.mirror.wire import MAX_PLACEHOLDERS_PER_FOLDER, fits
 
@@ -44,7 +44,6 @@ class Rules:
     hide: Sequence[Sequence[str]] = ()
     include: Sequence[str] = ()
     history: bool = True
-    placeholders: bool = True
     linked_secrets: Sequence[str] = ()  # the targets of links that have a secret's name
 
     @functools.cached_property
@@ -102,7 +101,7 @@ class Scope:
     def above(cls, rules: Rules) -> "Scope":
         """What the root inherits, if it is a subfolder of a checkout."""
         verdict_key = key_of(rules.root, rules.secrets, rules.hide, rules.linked_secrets)
-        scope = cls(rules, verdict_key, key_of(rules.include, rules.placeholders))
+        scope = cls(rules, verdict_key, key_of(rules.include))
         for folder in folders_down_to(rules.root)[:-1]:
             scope = scope.inside(folder, _rule_files(folder))
         return scope
@@ -173,7 +172,7 @@ class Scope:
         is_folder = bare != name
         if is_folder and self.rules.may_include_below(place + name):
             choice.folders[bare] = SEARCHED
-        if not self.rules.placeholders or _CLUTTER.search(place + name) or not fits(os.fsencode(place + bare)):
+        if _CLUTTER.search(place + name) or not fits(os.fsencode(place + bare)):
             return
         if len(choice.blanks) + len(choice.traps) >= MAX_PLACEHOLDERS_PER_FOLDER:
             return

@@ -8,8 +8,8 @@ import os
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
 
 from ctxbox.base.errors import DeniedError, InvalidInputError, UnavailableError
 from ctxbox.client.http.connection import Cancellation, Server, workspace_headers
@@ -18,7 +18,7 @@ from ctxbox.client.sync.includes import include_patterns, named_places
 from ctxbox.client.sync.surroundings import Surroundings, surroundings_of
 from ctxbox.git.marker import has_git
 from ctxbox.git.project import checkout_root, project_id
-from ctxbox.protocol import MAX_INCLUDE_PATTERNS, MAX_NAMED_PATHS
+from ctxbox.protocol.workspace import MAX_INCLUDE_PATTERNS, MAX_NAMED_PATHS, CheckoutClaim, Claim, Demand, MirrorClaim
 from ctxbox.workspace.mentions import named_paths
 from ctxbox.workspace.mirror.fingerprint import fingerprint
 
@@ -26,9 +26,6 @@ if TYPE_CHECKING:
     from ctxbox.client.sync.mirror import Synced, SyncRequest
 
 _ATTEMPTS = 8
-
-Claim = dict[str, Any]
-Demand = dict[str, Any]
 
 
 class Workspaces:
@@ -50,9 +47,8 @@ class Workspaces:
         """Do ahead all that the next call would, but for running a script."""
 
         def send(claim: Claim) -> Demand | None:
-            answer = self._server.call("POST", "/v1/warm", {"claim": claim}, workspace_headers(claim["folder"]))
-            demand: Demand | None = answer.get("demand")
-            return demand
+            answer = self._server.call("POST", "/v1/warm", {"claim": asdict(claim)}, workspace_headers(claim.folder))
+            return Demand.from_json(answer.get("demand"))
 
         self.call(send, report=lambda _: None, is_prewarm=True)
 
@@ -80,13 +76,14 @@ class Workspaces:
                 request = mirrored.request(around, include, paths)
                 request = replace(request, is_behind=is_behind, report=report, is_prewarm=is_prewarm)
                 synced = mirrored.sync(replace(request, cancellation=cancellation or Cancellation()))
-                claim["mirror"] = _mirror_claim(synced, request, " ".join([*map('"{}"'.format, paths), script]))
+                words = " ".join([*map('"{}"'.format, paths), script])
+                claim = replace(claim, mirror=_mirror_claim(synced, request, words))
             demand = send(claim)
             if demand is None:
                 return
-            is_behind = demand["folder"] == folder and mirrored is not None
-            if demand["folder"] != folder:
-                folder = self._active = self._worktree(demand["folder"])
+            is_behind = demand.folder == folder and mirrored is not None
+            if demand.folder != folder:
+                folder = self._active = self._worktree(demand.folder)
             else:
                 self._mirrored.setdefault(folder, _Mirrored(self._server, folder, demand)).terms = demand
         raise UnavailableError("the server kept losing the workspace's mirror, and nothing was run; try again")
@@ -114,9 +111,8 @@ class _Mirrored:
 
         return SyncRequest(
             around=around,
-            quota_bytes=self.terms["quota_bytes"],
-            secrets=self.terms["secrets"],
-            is_basic="stand_ins" not in self.terms,
+            quota_bytes=self.terms.quota_bytes,
+            secrets=self.terms.secrets,
             include=include_patterns(include, around.folder, around.top),
             paths=named_places(paths, around.folder, around.top),
         )
@@ -139,26 +135,30 @@ def _claim(around: Surroundings, script: str) -> Claim:
         status = os.stat(around.folder)
     except OSError as error:
         raise InvalidInputError(f"cannot read workspace {around.folder}: {error.strerror}") from error
-    claim: Claim = {"folder": around.folder, "fingerprint": fingerprint(status), "hide": around.denied}
+    checkout = None
     if around.top != around.folder:
-        claim["checkout"] = {
-            "subfolder": around.subfolder,
-            "hide": around.denied_in_top,
-            "inherited": around.hide_lists(around.folder),
-        }
-    if elsewhere := paths_elsewhere(script, around.folder):
-        claim["elsewhere"] = elsewhere
-    return claim
+        checkout = CheckoutClaim(
+            subfolder=around.subfolder,
+            hide=tuple(around.denied_in_top),
+            inherited=tuple(map(tuple, around.hide_lists(around.folder))),
+        )
+    return Claim(
+        folder=around.folder,
+        fingerprint=fingerprint(status),
+        hide=tuple(around.denied),
+        checkout=checkout,
+        elsewhere=paths_elsewhere(script, around.folder),
+    )
 
 
-def _mirror_claim(synced: "Synced", request: "SyncRequest", script: str) -> Claim:
-    """The names of hidden paths leave this machine only if the script has them already."""
+def _mirror_claim(synced: "Synced", request: "SyncRequest", script: str) -> MirrorClaim:
+    """Describes a synced mirror. The names of hidden paths leave this machine only if the script has them already."""
     hidden = named_paths(script, synced.hidden, [request.around.folder, "/workspace"])
-    return {
-        "id": synced.mirror_id,
-        "version": synced.version,
-        "secrets": request.secrets,
-        "subfolder": synced.subfolder,
-        "git_gaps": synced.git_gaps,
-        "hidden": [path for path in hidden if path.isprintable()][:MAX_NAMED_PATHS],
-    }
+    return MirrorClaim(
+        id=synced.mirror_id,
+        version=synced.version,
+        secrets=tuple(request.secrets),
+        subfolder=synced.subfolder,
+        git_gaps=tuple(synced.git_gaps),
+        hidden=tuple(path for path in hidden if path.isprintable())[:MAX_NAMED_PATHS],
+    )

@@ -6,7 +6,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from ctxbox.base.text import clean
-from ctxbox.protocol import MAX_RUN_OUTPUT_BYTES
+from ctxbox.protocol.digests import MAX_RUN_OUTPUT_BYTES
 from ctxbox.server.bodies import read_body
 from ctxbox.server.requests import caller_of, read_query, services_of
 

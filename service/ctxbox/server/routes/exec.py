@@ -1,6 +1,7 @@
 """What `ctxbox exec` calls. A terminal is no model, so it gets all of stdout, byte for byte."""
 
 import base64
+from dataclasses import asdict
 from typing import Any
 
 from starlette.requests import Request
@@ -10,7 +11,7 @@ from starlette.routing import Route
 from ctxbox.app.runs.endings import ending_of
 from ctxbox.app.runs.workspaces import UnmetClaimError
 from ctxbox.app.tools.script_request import NetworkScript
-from ctxbox.protocol import CLAIM_KEY
+from ctxbox.protocol.workspace import CLAIM_KEY
 from ctxbox.sandbox import report
 from ctxbox.sandbox.runner import Outcome
 from ctxbox.server.requests import caller_of, read_model, services_of, while_connected
@@ -26,16 +27,17 @@ async def _exec(request: Request) -> Response:
 
 async def _run(request: Request, script: _Exec) -> Response:
     services = services_of(request)
+    caller = caller_of(request, {CLAIM_KEY: script.claim})
     try:
-        caller = await services.workspaces.settle(caller_of(request, {CLAIM_KEY: script.claim}))
+        call = await services.workspaces.settle(caller, services.lookup.of_request(caller))
     except UnmetClaimError as error:
-        return JSONResponse({"demand": error.demand})
-    async with services.executor.execute(caller, script, tool="exec", policy=script.policy) as run:
+        return JSONResponse({"demand": asdict(error.demand)})
+    async with services.executor.execute(call, script, tool="exec", policy=script.policy) as run:
         result = run.result
         run.returned_bytes = len(result.stdout)
         cause = run.cause
         if result.outcome is Outcome.SUCCEEDED:
-            cause = await ending_of(run, script.language, caller, services.offload, services.lookup)
+            cause = await ending_of(run, script.language, call, services.offload)
         return JSONResponse(
             {
                 "outcome": result.outcome,

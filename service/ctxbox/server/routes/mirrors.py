@@ -1,5 +1,6 @@
 """What `ctxbox mcp` and `ctxbox exec` call to keep a mirror current, and to get a workspace ready ahead."""
 
+from dataclasses import asdict
 from typing import Any
 
 from pydantic import BaseModel
@@ -10,7 +11,7 @@ from starlette.routing import Route
 
 from ctxbox.app.runs.workspaces import UnmetClaimError
 from ctxbox.base.errors import InvalidInputError
-from ctxbox.protocol import CLAIM_KEY
+from ctxbox.protocol.workspace import CLAIM_KEY
 from ctxbox.server.requests import caller_of, read_model, services_of
 from ctxbox.workspace.mirror.folder import WrongBaseError
 from ctxbox.workspace.mirror.staging import OverQuotaError
@@ -54,11 +55,12 @@ async def _update(request: Request) -> Response:
 async def _warm(request: Request) -> Response:
     services = services_of(request)
     asked = await read_model(request, _Warm)
+    caller = caller_of(request, {CLAIM_KEY: asked.claim})
     try:
-        caller = await services.workspaces.settle(caller_of(request, {CLAIM_KEY: asked.claim}))
+        call = await services.workspaces.settle(caller, services.lookup.of_request(caller))
     except UnmetClaimError as error:
-        return JSONResponse({"demand": error.demand})
-    services.warming.expect(caller)
+        return JSONResponse({"demand": asdict(error.demand)})
+    services.warming.expect(caller, call.workspace)
     return JSONResponse({})
 
 

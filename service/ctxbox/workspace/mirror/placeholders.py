@@ -43,7 +43,7 @@ class Placeholders:
     traps: Mapping[str, Sequence[str]] = field(default_factory=dict)  # folder: the names in it
 
 
-_NONE = Placeholders()
+NO_PLACEHOLDERS = Placeholders()
 
 
 @functools.lru_cache(maxsize=128)
@@ -91,7 +91,7 @@ def load_placeholders(path: str) -> Placeholders:
         status = os.stat(path)
         return _load(path, status.st_ino, status.st_mtime_ns, status.st_size)
     except FileNotFoundError:
-        return _NONE
+        return NO_PLACEHOLDERS
 
 
 @functools.lru_cache(maxsize=128)

@@ -1,0 +1,101 @@
+"""How a client and the server agree on the folder that a call sees.
+
+The client sends a `Claim` with each call. If the server can neither mount that folder nor find its mirror, it runs
+nothing and answers with a `Demand`. The client then syncs the mirror, and sends the call again.
+
+Both travel as JSON objects with the fields below. The server checks a claim's types against these annotations.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ctxbox.base.errors import InvalidInputError
+
+CLAIM_KEY = "ctxbox/claim"  # in an MCP call's `_meta`
+DEMAND_KEY = "ctxbox/demand"  # in its result's `_meta`
+
+MAX_INCLUDE_PATTERNS = 200
+MAX_NAMED_PATHS = 50  # paths that the script names and will not see
+_MAX_PATH_CHARS = 4096
+_MAX_PATTERNS = 5000
+_MAX_PATTERN_CHARS = 1024
+_MAX_INHERITED_LISTS = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class MirrorClaim:
+    """The version of its mirror that the client has just synced."""
+
+    id: str
+    version: str
+    secrets: tuple[str, ...]  # the patterns that the client has kept back
+    subfolder: str  # where the workspace lies in the mirror; empty if at its top
+    hidden: tuple[str, ...] = ()  # hidden paths that the script names
+    git_gaps: tuple[str, ...] = ()  # values of `GitGap`
+
+    def __post_init__(self) -> None:
+        _check_paths("subfolder", [self.subfolder])
+        _check_paths("hidden paths", self.hidden)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckoutClaim:
+    """The checkout around a workspace that is only a subfolder of it."""
+
+    subfolder: str
+    hide: tuple[str, ...]  # as `Claim.hide`, but relative to the top of the checkout
+    inherited: tuple[tuple[str, ...], ...]  # what each config above the workspace hides
+
+    def __post_init__(self) -> None:
+        _check_paths("subfolder", [self.subfolder])
+        if len(self.inherited) > _MAX_INHERITED_LISTS:
+            raise InvalidInputError(f"a workspace may inherit from at most {_MAX_INHERITED_LISTS} configs")
+        for patterns in (self.hide, *self.inherited):
+            _check_patterns(patterns)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    """Which folder the client means, and what only the client knows about it."""
+
+    folder: str
+    fingerprint: str  # tells this folder from one with the same path on another machine
+    hide: tuple[str, ...] = ()  # what the agent's own settings deny reading
+    checkout: CheckoutClaim | None = None
+    elsewhere: dict[str, str] = field(default_factory=dict)  # the script's words for paths outside, and their targets
+    mirror: MirrorClaim | None = None
+
+    def __post_init__(self) -> None:
+        _check_patterns(self.hide)
+        _check_paths("paths outside the workspace", self.elsewhere.keys())
+        _check_paths("paths outside the workspace", self.elsewhere.values())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Demand:
+    """The folder that the client must claim or mirror before it calls again, and the terms for its mirror."""
+
+    folder: str
+    secrets: tuple[str, ...]  # patterns of the files that must not be sent
+    quota_bytes: int
+
+    @classmethod
+    def from_json(cls, given: Mapping[str, Any] | None) -> "Demand | None":
+        """Reads the place in an answer that holds a demand, if there is one."""
+        if given is None:
+            return None
+        return cls(folder=given["folder"], secrets=tuple(given["secrets"]), quota_bytes=given["quota_bytes"])
+
+
+def _check_paths(what: str, paths: Collection[str]) -> None:
+    _check_sizes(what, paths, MAX_NAMED_PATHS, _MAX_PATH_CHARS)
+
+
+def _check_patterns(patterns: Collection[str]) -> None:
+    _check_sizes("patterns to hide", patterns, _MAX_PATTERNS, _MAX_PATTERN_CHARS)
+
+
+def _check_sizes(what: str, texts: Collection[str], max_count: int, max_chars: int) -> None:
+    if len(texts) > max_count or max(map(len, texts), default=0) > max_chars:
+        raise InvalidInputError(f"{what}: a call may have at most {max_count:,}, of {max_chars:,} characters each")
