@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.long_sessions import load_sessions
 from benchmarks.secret_forms import SECRET, load_forms
 from ctxbox.base.text import clean
-from ctxbox.client.hook.withholding import WITHHELD, safe_call
+from ctxbox.client.screening.calls import WITHHELD, safe_call
 from ctxbox.redaction import redact
 
 

@@ -63,7 +63,7 @@ async def test_what_is_folded_can_be_read_but_for_secrets_and_goes_with_a_purge(
         gateway.send(history)
     (body,) = model.bodies
     assert b"bandicoot" not in body and kind.fault(json.loads(body)) is None
-    assert b"Read .env (the text of a secret file was withheld" in body and b"(secrets redacted)" in body
+    assert b"Read .env (secret or hidden text was withheld" in body and b"(secrets redacted)" in body
     assert re.search(r"1 fold in 1 request; up to about [\d,]+ tokens kept out", gateway.stderr)
     assert "the bandicoot digs" in await call(user, developer, "ctx_read", handle=first_handle(body))
 

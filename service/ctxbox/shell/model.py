@@ -39,6 +39,7 @@ class Program:
     reads: tuple[str, ...] = ()  # files after `<`
     writes: tuple[str, ...] = ()  # files that take its stdout, after `>` or `>>`
     stdin: str = ""  # the text of a here-document
+    in_subshell: bool = False  # it runs inside `(...)` or `sh -c`, so a `cd` does not outlast the command
 
     @cached_property
     def words(self) -> tuple[str, ...]:

@@ -29,6 +29,7 @@ class _Place:
     piped: bool = False
     captured: bool = False
     redirects: tuple[Node, ...] = ()
+    in_subshell: bool = False
 
 
 def parse(line: str) -> Command:
@@ -94,6 +95,7 @@ def _run_by(shell: Program, program: Program) -> Program:
         captured=program.captured or shell.captured,
         reads=program.reads or shell.reads,
         writes=program.writes or shell.writes,
+        in_subshell=True,
     )
 
 
@@ -119,7 +121,8 @@ def _inside(place: _Place) -> list[_Place]:
         return [_Place(part, captured=True) for part in parts]
     if node.type in _SIMPLE_COMMANDS:
         return [_Place(part, captured=place.captured) for part in parts if part.named_child_count]
-    places = [replace(place, node=part) for part in parts]
+    in_subshell = place.in_subshell or node.type == "subshell"
+    places = [replace(place, node=part, in_subshell=in_subshell) for part in parts]
     if node.type == "redirected_statement":
         own = tuple(part for part in parts if part.type in _REDIRECTS)
         return [replace(each, redirects=() if each.node in own else own + each.redirects) for each in places]
@@ -148,7 +151,7 @@ def _program(place: _Place) -> list[Program]:
         stdin += "".join(syntax.source(child) for child in redirect.children if child.type == "heredoc_body")
     if not words or not words[0]:
         return []
-    return [Program(tuple(words), place.piped, place.captured, tuple(reads), tuple(writes), stdin)]
+    return [Program(tuple(words), place.piped, place.captured, tuple(reads), tuple(writes), stdin, place.in_subshell)]
 
 
 def _words(node: Node) -> list[str]:

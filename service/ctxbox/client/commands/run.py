@@ -12,8 +12,8 @@ from ctxbox.agents.table import DIALECTS
 from ctxbox.base.errors import CtxboxError, InvalidInputError
 from ctxbox.base.text import RESULT_LIMIT_BYTES
 from ctxbox.client.capture import Capture, run_captured
-from ctxbox.client.hook.withholding import WITHHELD, safe_call
 from ctxbox.client.progress import say
+from ctxbox.client.screening.calls import WITHHELD, safe_call
 from ctxbox.git.project import checkout_root
 from ctxbox.protocol.digests import MAX_RUN_OUTPUT_BYTES
 

@@ -5,9 +5,9 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from ctxbox.base.text import clean
-from ctxbox.client.gateway.screening import screen
 from ctxbox.client.gateway.threads import Thread
 from ctxbox.client.http.connection import Server, workspace_headers
+from ctxbox.client.screening.conversation import ConversationScreen
 from ctxbox.folding.archive import MAX_FOLDED_PAGES, Exchange, Page
 from ctxbox.git.project import checkout_root
 
@@ -22,9 +22,10 @@ class ServerArchive:
         self._server = server
         self._folder = folder
         self._thread = thread
+        self._screen = ConversationScreen(folder)
 
     def screen(self, exchange: Exchange) -> Exchange:
-        return screen(exchange, self._folder)
+        return self._screen.screen(exchange)
 
     def store(self, pages: Sequence[Page]) -> list[str]:
         handles: list[str] = []

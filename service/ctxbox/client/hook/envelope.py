@@ -9,7 +9,8 @@ from ctxbox.base.text import clean, head_and_tail
 from ctxbox.client.hook.local_facts import named_files, project_config
 from ctxbox.client.hook.markers import session_markers
 from ctxbox.client.hook.narration import with_narration
-from ctxbox.client.hook.withholding import withhold_secret_files
+from ctxbox.client.screening.calls import withhold_secret_files
+from ctxbox.client.screening.names import SecretNames
 from ctxbox.git.project import checkout_root, current_branch, project_id
 from ctxbox.redaction import scrub_record
 
@@ -53,7 +54,7 @@ def build_envelope(
     if dialect.narrates_in_transcript:
         payload = with_narration(payload, session_markers(agent, payload))
     first = _cut_fields(payload, *_FIRST_CUT)
-    safe = scrub_record(withhold_secret_files(first, folder))
+    safe = scrub_record(withhold_secret_files(first, SecretNames(folder)))
     if uncut and first == _cut_fields(payload, *_NO_CUT):
         line = _line(facts | {"payload": safe, "whole": True, "verbatim": safe == first})
         if len(line) <= ENVELOPE_LIMIT_BYTES:

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxbox.client.hook.withholding import WITHHELD, safe_call, withhold_secret_files
+from ctxbox.client.screening.calls import WITHHELD, safe_call, withhold_secret_files
+from ctxbox.client.screening.names import SecretNames
 
 CONTENT = "plain-looking words"
 
@@ -18,7 +19,7 @@ def sent(tmp_path):
 
     def sent(given, output=CONTENT):
         payload = {"tool_input": given, "tool_response": {"stdout": output}, "error": output}
-        return json.dumps(withhold_secret_files(payload, str(tmp_path)))
+        return json.dumps(withhold_secret_files(payload, SecretNames(str(tmp_path))))
 
     return sent
 

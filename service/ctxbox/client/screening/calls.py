@@ -2,10 +2,10 @@
 
 import re
 
-from ctxbox.client.hook.secret_names import SecretNames
+from ctxbox.client.screening.names import SecretNames, after_cd
 from ctxbox.redaction import scrub
 
-WITHHELD = "[withheld: a secret file]"
+WITHHELD = "[withheld: secret or hidden]"
 
 _OUTPUT_KEYS = ("tool_response", "tool_output", "error")
 _COMMAND_KEYS = ("command", "cmd")
@@ -22,16 +22,22 @@ def safe_call(arguments: object, result: object, folder: str) -> tuple[object, o
 
     Both are JSON values. `folder` is where the agent works.
     """
-    call = withhold_secret_files({"tool_input": arguments, "tool_response": result}, folder)
+    return screened_call(arguments, result, SecretNames(folder))
+
+
+def screened_call(arguments: object, result: object, names: SecretNames) -> tuple[object, object]:
+    """Like `safe_call`, for a shell that may have left the agent's folder."""
+    call = withhold_secret_files({"tool_input": arguments, "tool_response": result}, names)
     return scrub(call["tool_input"]), scrub(call["tool_response"])
 
 
-def withhold_secret_files(payload: dict[str, object], folder: str) -> dict[str, object]:
+def withhold_secret_files(payload: dict[str, object], names: SecretNames) -> dict[str, object]:
     """If a call shows or changes a secret file, only its paths and command remain. A search loses its hits in one."""
     if "tool_input" not in payload:
         return payload
     given = _with_command_as_text(payload["tool_input"])
-    names = SecretNames(folder).after_cd(given.get("workdir") if isinstance(given, dict) else None)
+    if isinstance(given, dict) and isinstance(given.get("workdir"), str):
+        names = names.at(after_cd(names.folders, given["workdir"]))
     if _touches_secret(given, "", names):
         outputs = {key: WITHHELD for key in _OUTPUT_KEYS if key in payload}
         return {**payload, **outputs, "tool_input": _outline(given, "", names)}
@@ -60,11 +66,11 @@ def _touches_secret(value: object, key: str, names: SecretNames) -> bool:
         return False
     if value.startswith(_PATCH_START):
         return any(names.is_secret(line.partition(": ")[2].strip()) for line in _patch_headers(value))
-    if not names.are_mentioned_in(value):
+    if not (names.are_mentioned_in(value) or names.in_hidden_folder()):
         return False
-    from ctxbox.client.hook import secret_commands  # it loads the shell parser, which few calls need
+    from ctxbox.client.screening import commands  # it loads the shell parser, which few calls need
 
-    judge = secret_commands.command_exposes if key in _COMMAND_KEYS else secret_commands.code_exposes
+    judge = commands.command_exposes if key in _COMMAND_KEYS else commands.code_exposes
     return judge(value, names)
 
 
@@ -83,9 +89,9 @@ def _outline(value: object, key: str, names: SecretNames) -> object:
         return "\n".join(_patch_headers(value))
     if key not in _COMMAND_KEYS:
         return WITHHELD
-    from ctxbox.client.hook import secret_commands
+    from ctxbox.client.screening import commands
 
-    return secret_commands.outline(value, names, WITHHELD)
+    return commands.outline(value, names, WITHHELD)
 
 
 def _without_hits(value: object, names: SecretNames) -> object:

@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator
 
 from ctxbox import shell
-from ctxbox.client.hook.secret_names import SecretNames, loose_words
+from ctxbox.client.screening.folders import destinations
+from ctxbox.client.screening.names import FOLDER_CHANGERS, SecretNames, loose_words
 from ctxbox.redaction.judging import word_set
 
 _PRINTERS = word_set(
@@ -17,8 +18,8 @@ _PRINTERS = word_set(
 )
 _PATTERN_FIRST = word_set("grep egrep fgrep rg ag sed awk gawk jq yq select-string")  # these print files too
 _SHOW_NO_CONTENTS = word_set(
-    "ls tree stat file test [ wc du touch rm mkdir chmod chown cd echo printf export source . find fd realpath "
-    "basename dirname md5sum shasum sha256sum gh scp ssh-add ssh-keygen direnv"
+    "ls tree stat file test [ wc du touch rm mkdir chmod chown cd pushd popd pwd echo printf export source . "
+    "find fd realpath basename dirname md5sum shasum sha256sum gh scp ssh-add ssh-keygen direnv"
 )
 _COPIERS = word_set("cp mv ln install rsync")
 _EDITORS = word_set("tee sponge")
@@ -36,7 +37,7 @@ def command_exposes(line: str, names: SecretNames, depth: int = 0) -> bool:
     command = shell.parse(line)
     is_named = any(map(names.is_secret, loose_words(line)))
     if not command.understood or depth > _MAX_NESTING:
-        return is_named
+        return is_named or names.in_hidden_folder()
     is_loaded = False  # into variables
     receiver = ""  # the program that is given what a captured one prints, as in `export $(cat .env)`
     copies: set[str] = set()
@@ -75,8 +76,9 @@ def outline(line: str, names: SecretNames, mark: str) -> str:
 def _with_folders(command: shell.Command, names: SecretNames) -> Iterator[tuple[shell.Program, SecretNames]]:
     for program in command.programs:
         yield program, names
-        if program.name == "cd" and program.operands:
-            names = names.after_cd(program.operands[0])
+        if program.name in FOLDER_CHANGERS:
+            left = names.folders if program.in_subshell or program.captured else ()
+            names = names.at((*left, *destinations(program, names.folders)))
 
 
 def _changed_secret(program: shell.Program, names: SecretNames) -> str:
@@ -96,7 +98,7 @@ def _prints_secret(program: shell.Program, names: SecretNames, depth: int) -> bo
         )
     if name in _SHOW_NO_CONTENTS:
         return False
-    if any(map(names.is_secret, program.reads)) or names.on_disk(program.words[0]):
+    if names.in_hidden_folder() or any(map(names.is_secret, program.reads)) or names.on_disk(program.words[0]):
         return True
     if name in _PRINTERS:
         return any(names.is_secret(word.removeprefix("if=")) for word in program.operands)

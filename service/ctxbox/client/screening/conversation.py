@@ -1,0 +1,80 @@
+"""Screens a conversation's exchanges before a fold stores them.
+
+The hook's rules apply. But the hook sees a tool's own output, and a fold sees what the agent made of it.
+"""
+
+import json
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ctxbox.client.screening.calls import WITHHELD, screened_call
+from ctxbox.client.screening.folders import folders_after
+from ctxbox.client.screening.names import SecretNames, may_change_folder
+from ctxbox.folding.archive import Exchange
+from ctxbox.redaction import REDACTED, scrub
+
+_LASTING_SHELLS = ("Bash", "PowerShell")  # Claude Code's tools; other agents start a new shell for each call
+_FOLDER_RESET = re.compile(r"^Shell cwd was reset to ", re.MULTILINE)
+_REMINDER_HEADING = re.compile(r"^<system-reminder>\n(.*)", re.MULTILINE)
+_PRINTED_RUN = re.compile(r'^\{(?=.*"output":).*\}$', re.MULTILINE)
+
+
+class ConversationScreen:
+    """Screens the exchanges of one conversation, which must be given in order, since a `cd` outlasts its call.
+
+    `folder` is where the agent was started. To go on after earlier exchanges, either `follow` each of them, or pass
+    the `shell_folders` that the screen had after the last one. They are plain strings, so they can be saved.
+    """
+
+    def __init__(self, folder: str, shell_folders: Sequence[str] = ()) -> None:
+        self._folder = folder
+        self.shell_folders = tuple(shell_folders) or (folder,)
+
+    def screen(self, exchange: Exchange) -> Exchange:
+        """The exchange without what must not be stored. Its `omission` says what was taken out."""
+        names = SecretNames(self._folder, self.shell_folders if exchange.tool in _LASTING_SHELLS else ())
+        shown = _without_secret_reminders(exchange.result, self._folder, names)
+        shown = _PRINTED_RUN.sub(lambda line: _safe_json(line[0], names), shown)
+        arguments, result = screened_call(dict(exchange.arguments), shown, names)
+        assert isinstance(arguments, dict)
+        self.follow(exchange)
+        safe = replace(exchange, words=str(scrub(exchange.words)), arguments=arguments, result=str(result))
+        return replace(safe, omission=_omission(exchange.text(), safe.text()) or exchange.omission)
+
+    def follow(self, exchange: Exchange) -> None:
+        """Notes where an exchange leaves the shell, without screening it."""
+        if exchange.tool not in _LASTING_SHELLS:
+            return
+        command = str(exchange.arguments.get("command"))
+        if _FOLDER_RESET.search(exchange.result):
+            self.shell_folders = (self._folder,)
+        elif may_change_folder(command) and not exchange.arguments.get("run_in_background"):
+            self.shell_folders = folders_after(command, self.shell_folders, failed=exchange.failed)
+
+
+def _omission(before: str, after: str) -> str:
+    if after.count(WITHHELD) > before.count(WITHHELD):
+        return "secret or hidden text was withheld, and cannot be read back"
+    if after.count(REDACTED) > before.count(REDACTED):
+        return "secrets redacted"
+    return ""
+
+
+def _without_secret_reminders(result: str, folder: str, names: SecretNames) -> str:
+    """Claude Code appends its reminders to any call's result, and they can quote a file that has changed."""
+    for heading in _REMINDER_HEADING.finditer(result):
+        if names.are_mentioned_in(heading[1].replace(folder + os.sep, "")):
+            return result[: heading.start()] + WITHHELD
+    return result
+
+
+def _safe_json(line: str, names: SecretNames) -> str:
+    """A script in Codex's code mode prints a command's output as JSON, where a search's hits are not lines."""
+    try:
+        run = json.loads(line)
+    except ValueError:
+        return line
+    _, safe = screened_call({}, run, names)
+    return line if safe == run else json.dumps(safe, ensure_ascii=False)

@@ -1,0 +1,114 @@
+"""Whether a word of a tool call stands for a secret or hidden file."""
+
+import os
+from itertools import pairwise
+
+from ctxbox.client.hidden_paths import HiddenPaths
+
+FOLDER_CHANGERS = frozenset(["cd", "pushd", "popd", "set-location"])
+UNKNOWN_FOLDER = ""  # where a shell is after `cd "$DIR"`
+
+_SEPARATORS = str.maketrans(dict.fromkeys("\"'`;|&<>()=,:[]{}@", " "))
+_MAX_LOOKED_UP_WORDS = 30
+_MAX_PATH_CHARS = 4096
+
+
+def loose_words(text: str) -> list[str]:
+    """Whatever might be a path in a command or a script, found without parsing it."""
+    return text.translate(_SEPARATORS).split()
+
+
+def may_change_folder(command: str) -> bool:
+    """A quick look, without parsing the command."""
+    return not FOLDER_CHANGERS.isdisjoint(loose_words(command.lower()))
+
+
+def after_cd(folders: tuple[str, ...], target: str) -> tuple[str, ...]:
+    """Where `cd TARGET` leads from each of these folders."""
+    if not _may_be_path(target):
+        return folders
+    target = os.path.expanduser(target)
+    if os.path.isabs(target):
+        return (os.path.normpath(target),)
+    reached = (folder and os.path.normpath(os.path.join(folder, target)) for folder in folders)
+    return tuple(dict.fromkeys(reached))
+
+
+class SecretNames:
+    """Judges words for an agent that works in `folder`, and whose shell is in one of `shell_folders`."""
+
+    def __init__(
+        self, folder: str, shell_folders: tuple[str, ...] = (), policies: dict[str, HiddenPaths] | None = None
+    ) -> None:
+        self._start = os.path.abspath(folder)
+        self.folders = tuple(dict.fromkeys(shell_folders)) or (self._start,)
+        self._known = [each for each in self.folders if each != UNKNOWN_FOLDER]
+        # An agent that is resumed starts its shell anew, and its history does not say so.
+        self._bases = list(dict.fromkeys((*self._known, self._start)))
+        self._policies = policies or {}
+        for base in self._bases:
+            if base not in self._policies:
+                self._policies[base] = HiddenPaths(base)
+
+    def at(self, shell_folders: tuple[str, ...]) -> "SecretNames":
+        """The same for a shell that has moved. What was hidden before stays so."""
+        return SecretNames(self._start, shell_folders, dict(self._policies))
+
+    def in_hidden_folder(self) -> bool:
+        """Whether the shell may be in a hidden folder, where any program may print what is hidden."""
+        return any(map(self._hides, self._known))
+
+    def may_be_in(self, text: str) -> bool:
+        """A quick look for their names in a long text."""
+        return any(policy.may_be_named_in(text) for policy in self._policies.values())
+
+    def are_mentioned_in(self, text: str) -> bool:
+        """Whether the text may name one. If not, it needs no closer reading."""
+        words = loose_words(text)
+        if self.may_be_in(text) and (any(map(self.by_name, words)) or self._has_path_in_parts(text, words)):
+            return True
+        return any(map(self.on_disk, words[:_MAX_LOOKED_UP_WORDS]))
+
+    def is_secret(self, word: str) -> bool:
+        """Judges a word that is certainly a path."""
+        return self.by_name(word) or self.on_disk(word) or self._is_in_unknown_folder(word)
+
+    def by_name(self, word: str) -> bool:
+        """Whether it is spelled like one, whether or not there is such a file."""
+        return any(map(self._hides, self._paths(word.rstrip("*"))))
+
+    def on_disk(self, word: str) -> bool:
+        """Whether it leads to a secret file that exists, also through a link or a wildcard."""
+        paths = self._paths(word)
+        if paths and "*" in word and word.count("*/") < 2 and "**" not in word:
+            import glob
+
+            pattern = os.path.expanduser(word)
+            paths = [os.path.join(base, match) for base in self._bases for match in glob.glob(pattern, root_dir=base)]
+        files = filter(os.path.isfile, paths)
+        return any(self._hides(file) or self._hides(os.path.realpath(file)) for file in files)
+
+    def _is_in_unknown_folder(self, word: str) -> bool:
+        """After a `cd` that we could not follow, a file that we cannot find may be a hidden one."""
+        if UNKNOWN_FOLDER not in self.folders or os.path.isabs(word) or word.isdigit():
+            return False
+        return self.may_be_in(word) and not any(map(os.path.exists, self._paths(word)))
+
+    def _has_path_in_parts(self, text: str, words: list[str]) -> bool:
+        """A path may be secret only from another folder, or only with the space that is in it."""
+        if UNKNOWN_FOLDER in self.folders or may_change_folder(text):
+            return True
+        pairs = pairwise(words[:_MAX_LOOKED_UP_WORDS])
+        return any(self.by_name(" ".join(pair).replace("\\ ", " ")) for pair in pairs)
+
+    def _hides(self, path: str) -> bool:
+        return any(policy.hides(path) for policy in self._policies.values())
+
+    def _paths(self, word: str) -> list[str]:
+        if not _may_be_path(word):
+            return []
+        return list(dict.fromkeys(os.path.join(base, os.path.expanduser(word)) for base in self._bases))
+
+
+def _may_be_path(word: str) -> bool:
+    return 0 < len(word) <= _MAX_PATH_CHARS and word.isprintable()
