@@ -43,40 +43,31 @@ class Starts:
             await asyncio.sleep(0)
 
 
-async def test_a_batch_goes_last_but_leaves_no_slot_idle():
-    starts = Starts(slots=3, pause_seconds=3600)
+async def test_a_backlog_goes_last_and_holds_one_slot_while_another_users_start_is_under_way():
+    starts = Starts(slots=3, patience_seconds=3600)
     await starts.ask(FLOODER, 20)
     await starts.ask(OTHER)
     assert starts.queue.has_others_waiting(FLOODER)
     await starts.end(0)
     assert starts.running == [FLOODER, FLOODER, OTHER] and not starts.queue.has_others_waiting(FLOODER)
-    await starts.end(1, 2, 20)
-    assert starts.running == [FLOODER] * 3
+    await starts.end(1, 2)
+    assert starts.running == [OTHER, FLOODER]
     await starts.end(*range(21))
 
 
-@pytest.mark.parametrize(("slots", "share"), [(3, 0), (12, 4)])
-async def test_a_flood_has_every_slot_until_another_user_comes_and_then_only_its_share(slots, share):
-    starts = Starts(slots=slots, pause_seconds=3600)
+@pytest.mark.parametrize("slots", [3, 12])
+async def test_a_flood_has_every_slot_again_as_soon_as_a_teammates_start_has_ended(slots):
+    starts = Starts(slots=slots, patience_seconds=3600)
     await starts.flood()
-    assert starts.running == [FLOODER] * slots
     await starts.ask(OTHER)
     await starts.end(*range(30, 30 + slots))
-    assert starts.running == [OTHER] + [FLOODER] * share
+    await starts.end(60)
+    assert starts.running == [FLOODER] * slots
     await starts.end(*range(61))
 
 
-async def test_a_long_queue_of_calls_is_a_flood_from_its_first_start():
-    starts = Starts(slots=3, pause_seconds=3600, queued=lambda user: 90 * (user == FLOODER))
-    await starts.ask(OTHER)
-    await starts.ask(FLOODER, 9)
-    await starts.end(1, 2)
-    assert starts.running == [OTHER]
-    await starts.end(*range(10))
-
-
 async def test_a_flood_is_not_starved_though_others_always_wait():
-    starts = Starts(slots=1, pause_seconds=0.01)
+    starts = Starts(slots=1, patience_seconds=0.01)
     await starts.flood()
     await starts.ask(OTHER)
     await asyncio.sleep(0.02)
@@ -110,13 +101,9 @@ async def test_prewarms_go_one_by_one_the_likeliest_first_and_hold_no_slot():
     await starts.end(1)
 
 
-async def test_a_prewarm_uses_the_slots_that_a_flood_is_denied():
-    starts = Starts(slots=3, pause_seconds=3600)
+async def test_a_flood_does_not_hold_up_another_users_prewarm():
+    starts = Starts(slots=3, patience_seconds=3600)
     await starts.flood()
-    await starts.ask(OTHER)
-    await starts.ask(3, prewarm=Prewarm())
-    await starts.end(30, 31, 32)
-    assert starts.running == [OTHER]
-    await starts.end(60)
-    assert starts.running == [3]
-    await starts.end(*range(62))
+    await starts.ask(OTHER, prewarm=Prewarm())
+    assert starts.running == [FLOODER] * 3 + [OTHER]
+    await starts.end(*range(61))

@@ -35,7 +35,7 @@ class Admission:
 
     def container_starts(self, cpus: int) -> StartQueue:
         """The share of a backend with so many cores. More at once would add no speed, and would starve the server."""
-        return StartQueue(slots=max(cpus, 2) + 1, queued=self.runs.queued_for)
+        return StartQueue(slots=max(cpus, 2) + 1)
 
     @contextlib.asynccontextmanager
     async def run_slot(self, user_id: int, *, until: float) -> AsyncIterator[None]:
