@@ -8,7 +8,7 @@ def issue(folder, address):
     kind = "IP" if address[0].isdigit() else "DNS"
     new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
     for options in (
-        "-subj /CN=CA -addext keyUsage=critical,keyCertSign -keyout ca.key -out ca.pem",
+        "-subj /CN=CA -keyout ca.key -out ca.pem",
         f"-subj /CN=server -addext subjectAltName={kind}:{address} -addext basicConstraints=CA:FALSE"
         " -CA ca.pem -CAkey ca.key -keyout key.pem -out cert.pem",
     ):

@@ -4,9 +4,11 @@ import json
 import ssl
 import subprocess
 
+import httpx2
 import pytest
 
 from ctxbox.base.errors import InvalidInputError
+from ctxbox.base.tls import accepting_ordinary_authorities
 from ctxbox.client.credentials import load_login, save_login
 from ctxbox.client.http.tls import tls_context
 from tests.support.certificates import issue
@@ -91,3 +93,18 @@ def test_an_address_from_the_environment_is_warned_about_if_others_could_listen(
 def test_login_warns_before_it_has_a_token_to_send(tmp_path):
     said = Developer(tmp_path).run("ctxbox", "login", "http://box.invalid", check=False).stderr
     assert said.index("plain HTTP to box.invalid") < said.index("no token was given")
+
+
+def test_a_ca_without_key_usage_is_accepted_by_a_python_that_is_strict(issued):
+    server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    server.load_cert_chain(issued / "cert.pem", issued / "key.pem")
+    strict = ssl.create_default_context(cafile=issued / "ca.pem")
+    strict.verify_flags |= ssl.VERIFY_X509_STRICT  # the default from Python 3.13
+
+    with http_stub(lambda *_: (200, "text/plain", b"hi"), server) as url:
+        with pytest.raises(httpx2.ConnectError, match="key usage"):
+            httpx2.get(url, verify=strict, trust_env=False)
+        ordinary = accepting_ordinary_authorities(strict)
+        assert httpx2.get(url, verify=ordinary, trust_env=False).text == "hi"
+        with pytest.raises(httpx2.ConnectError, match="mismatch"):
+            httpx2.get(url.replace("127.0.0.1", "localhost"), verify=ordinary, trust_env=False)

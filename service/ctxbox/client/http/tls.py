@@ -6,6 +6,7 @@ import ssl
 import sys
 
 from ctxbox.base.errors import InvalidInputError
+from ctxbox.base.tls import accepting_ordinary_authorities
 
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\sA-Za-z0-9+/=]+-----END CERTIFICATE-----")
 _MAX_FILE_BYTES = 4 * 2**20
@@ -16,7 +17,7 @@ def tls_context(ca_file: str | None) -> ssl.SSLContext:
     if not ca_file:
         return _system_context()
     try:
-        return ssl.create_default_context(cadata=read_authorities(ca_file))
+        return accepting_ordinary_authorities(ssl.create_default_context(cadata=read_authorities(ca_file)))
     except ssl.SSLError:
         raise InvalidInputError(f"{ca_file} holds no usable certificate; it should be PEM or DER") from None
 
@@ -27,7 +28,7 @@ def _system_context() -> ssl.SSLContext:
         import truststore  # the hook imports this module, and other systems need not pay for it
 
         return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    return ssl.create_default_context()
+    return accepting_ordinary_authorities(ssl.create_default_context())
 
 
 def read_authorities(path: str) -> str:

@@ -19,6 +19,7 @@ from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt,
 
 from ctxbox.base.background import uninterrupted
 from ctxbox.base.errors import UnavailableError
+from ctxbox.base.tls import accepting_ordinary_authorities
 
 T = TypeVar("T")
 
@@ -130,7 +131,7 @@ class Engine:
             return await asyncio.open_unix_connection("/" + self.endpoint.removeprefix("unix://").lstrip("/"))
         address, context = urlsplit(self.api.base_url), None
         if self._tls:
-            context = ssl.create_default_context(cafile=self._tls.ca_cert)
+            context = accepting_ordinary_authorities(ssl.create_default_context(cafile=self._tls.ca_cert))
             if self._tls.cert:
                 context.load_cert_chain(*self._tls.cert)
         return await asyncio.open_connection(address.hostname, address.port, ssl=context)
