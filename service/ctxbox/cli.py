@@ -1,36 +1,61 @@
 """The `ctxbox` command. Each subcommand is imported only when used, because start-up time is part of every call."""
 
 import importlib
-import pkgutil
 from typing import Any
 
 import click
 
 from ctxbox import __version__
-from ctxbox.admin import commands as admin_commands
 from ctxbox.base.errors import CtxboxError
-from ctxbox.client import commands as client_commands
 
-
-def _modules() -> dict[str, str]:
-    """Each command's module, by the command's name."""
-    return {
-        module.name: f"{package.__name__}.{module.name}"
-        for package in (admin_commands, client_commands)
-        for module in pkgutil.iter_modules(package.__path__)
-    }
+# Each command is the module of its name in that package, and has a line in `ctxbox --help`.
+COMMANDS = {
+    "ctxbox.client.commands": {
+        "init": "Wire ctxbox into your coding agents.",
+        "login": "Save a server's address and your token.",
+        "logout": "Forget the saved login.",
+        "stats": "Show what ctxbox kept out of your agents' context.",
+        "dashboard": "Open the dashboard in your browser.",
+        "sessions": "List, show, export and share your sessions.",
+        "exec": "Run a script in a sandbox, over this project.",
+        "run": "Run a command on this machine, and print a digest.",
+        "compress": "Shorten standard input.",
+        "wrap": "Run an agent through the folding gateway.",
+        "purge": "Erase what ctxbox holds of yours.",
+        "audit": "List everyone's executions.",
+        "mcp": "Serve MCP on stdio. Agents start this themselves.",
+    },
+    "ctxbox.admin.commands": {
+        "doctor": "Check each link from your agents to the sandbox.",
+        "serve": "Run the server.",
+        "token": "Issue, list and revoke tokens.",
+        "images": "Manage the sandbox images.",
+    },
+}
+_PACKAGES = {name: package for package, commands in COMMANDS.items() for name in commands}
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(_modules())
+        return list(_PACKAGES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module = _modules().get(cmd_name)
-        if module is None:
+        if cmd_name not in _PACKAGES:
             return None
-        command: click.Command = importlib.import_module(module).command
+        command: click.Command = importlib.import_module(f"{_PACKAGES[cmd_name]}.{cmd_name}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        try:
+            return super().resolve_command(ctx, args)
+        except click.NoSuchCommand as error:  # click suggests only the commands that it has loaded
+            raise click.NoSuchCommand(error.command_name, possibilities=_PACKAGES, ctx=ctx) from None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([row for commands in COMMANDS.values() for row in commands.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -39,7 +64,7 @@ class _Commands(click.Group):
             raise click.ClickException(str(error)) from error
 
 
-@click.group(cls=_Commands, name="ctxbox")
+@click.group(cls=_Commands, name="ctxbox", context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="ctxbox")
 def main() -> None:
     """Keep bulk out of a coding agent's context, and its work in."""
