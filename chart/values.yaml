@@ -32,6 +32,7 @@ sandbox:
   runtimeClassHasNoNetwork: false
 
 service:
+  type: ClusterIP
   annotations: {}
 
 # How long a server that is told to go still takes requests. A cloud's load balancer may need 30 or more to notice.
@@ -43,6 +44,12 @@ ingress:
   className: ""
   tlsSecret: ""
   annotations: {}
+
+# For the Gateway API, in place of an Ingress.
+httpRoute:
+  enabled: false
+  host: ""
+  parentRefs: [] # as in an HTTPRoute, such as [{name: public, namespace: gateways}]
 
 # Whose X-Forwarded-For and X-Forwarded-Proto are believed: the Ingress controller's addresses.
 trustedProxies: [10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16, 100.64.0.0/10, "fc00::/7"]

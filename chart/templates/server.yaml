@@ -1,7 +1,7 @@
 {{- $state := include "ctxbox.state" . }}
 {{- $service := printf "%s.%s" .Release.Name .Release.Namespace }}
 {{- $hosts := list "$(CTXBOX_CLUSTER_POD_ADDRESS)" .Release.Name $service (printf "%s.svc" $service) (printf "%s.svc.cluster.local" $service) }}
-{{- $hosts = concat $hosts (list .Values.ingress.host .Values.settings.CTXBOX_ALLOWED_HOSTS) | compact }}
+{{- $hosts = concat $hosts (list .Values.ingress.host .Values.httpRoute.host .Values.settings.CTXBOX_ALLOWED_HOSTS) | compact }}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

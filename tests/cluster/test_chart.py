@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import yaml
 
 from ctxbox.sandbox.languages import LANGUAGES
 from tests.support.chart import CHART
@@ -43,6 +44,16 @@ def test_your_own_postgres_comes_from_its_secret_and_none_is_bundled(cluster):
     assert "StatefulSet" in objects(cluster, "postgres.bundled.enabled=true")
 
 
+def test_a_load_balancer_or_a_gateway_can_lead_to_the_servers(cluster):
+    assert objects(cluster, OWN_POSTGRES, "service.type=LoadBalancer")["Service"]["spec"]["type"] == "LoadBalancer"
+    route = "httpRoute.enabled=true,httpRoute.host=ctxbox.example.com,httpRoute.parentRefs[0].name=public"
+    made = {item["kind"]: item for item in yaml.safe_load_all(render(cluster, IMAGE, OWN_POSTGRES, route).stdout)}
+    spec = made["HTTPRoute"]["spec"]
+    assert spec["parentRefs"] == [{"name": "public"}] and spec["hostnames"] == ["ctxbox.example.com"]
+    assert spec["rules"][0]["backendRefs"] == [{"name": "ctxbox", "port": 8765}]
+    assert "ctxbox.example.com" in server_of(made)[1]["CTXBOX_ALLOWED_HOSTS"]["value"]
+
+
 def test_settings_reach_the_server_as_they_were_written(cluster):
     settings = "settings.CTXBOX_MAX_EXECUTION_RECORDS=10000000,settings.CTXBOX_SECRET_PATTERNS=$(HOME): a"
     _, variables = server_of(objects(cluster, OWN_POSTGRES, settings))
@@ -61,6 +72,8 @@ def test_settings_reach_the_server_as_they_were_written(cluster):
         ("settings.CTXBOX_WORKSPACE_ROOTS=/home", "CTXBOX_WORKSPACE_ROOTS"),
         ("stateDir=/", "stateDir"),
         ("ingress.enabled=true", "host"),
+        ("httpRoute.enabled=true,httpRoute.host=a.example.com", "parentRefs"),
+        ("service.type=Public", "type"),
         ("sandbox.runtimeClassHasNoNetwork=true", "runtimeClass"),
         ("postgres.bundled.size=big", "size"),
         ("postgres.bundled.enabled=true", "exactly one of"),

@@ -274,6 +274,22 @@ async def test_an_upgrade_under_traffic_fails_no_call(team, users, site, tmp_pat
         assert len(mirrored[node]) == 1 and copies(team, node, worker) == mirrored[node]
 
 
+def test_a_cordoned_node_hands_its_users_over(team):
+    user = team.user()
+
+    def home():
+        user.request("POST", "/v1/purge", json={"all": True}).raise_for_status()
+        return team.home_of(user)
+
+    node = home()
+    team.cluster.kubectl("cordon", node)
+    try:
+        eventually(lambda: home() != node, seconds=60, pause=1)
+    finally:
+        team.cluster.kubectl("uncordon", node)
+    eventually(lambda: team.sql("SELECT count(*) FROM servers WHERE takes_users") == "2", seconds=60, pause=1)
+
+
 @pytest.mark.timeout(600)
 async def test_a_lost_node_costs_its_user_one_upload_and_clear_errors(team, users, site, tmp_path):
     (lost,) = set(NODES) - {POSTGRES_NODE}

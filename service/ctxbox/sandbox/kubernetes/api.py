@@ -1,23 +1,41 @@
-"""The Kubernetes API, for pods of one namespace: the one place where lightkube's errors become ours."""
+"""The Kubernetes API, for one namespace: the one place where lightkube's errors become ours."""
 
+import asyncio
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, cast
 
 import httpx2
-from lightkube import ApiError, AsyncClient, ConfigError
-from lightkube.resources.core_v1 import Pod
+from lightkube import ApiError, AsyncClient, ConfigError, KubeConfig
+from lightkube.config.client_adapter import verify_cluster
+from lightkube.resources.core_v1 import Node, Pod
 from lightkube.types import PatchType
 
 from ctxbox.base.errors import UnavailableError
+from ctxbox.base.tls import accepting_ordinary_authorities
 
 Manifest = dict[str, Any]
 
 _ANSWER_SECONDS = 10
+_RETRIES_WHEN_THROTTLED = 5
 
 
 class NoSuchPodError(UnavailableError):
     """It has been deleted."""
+
+
+class _PatientTransport(httpx2.AsyncHTTPTransport):
+    """Asks again when the API answers 429, which means that it has not acted on the request."""
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        for _ in range(_RETRIES_WHEN_THROTTLED):
+            response = await super().handle_async_request(request)
+            if response.status_code != httpx2.codes.TOO_MANY_REQUESTS:
+                return response
+            await response.aclose()
+            seconds = response.headers.get("retry-after", "")
+            await asyncio.sleep(min(int(seconds), _ANSWER_SECONDS) if seconds.isdecimal() else 1)
+        return await super().handle_async_request(request)
 
 
 class Api:
@@ -25,7 +43,12 @@ class Api:
 
     def __init__(self) -> None:
         try:
-            self._client = AsyncClient(timeout=httpx2.Timeout(_ANSWER_SECONDS))
+            config = KubeConfig.from_env().get()
+            if config is None or config.user is None:
+                raise ConfigError("the configuration names no user")
+            tls = accepting_ordinary_authorities(verify_cluster(config.cluster, config.user, config.abs_file))
+            transport = _PatientTransport(verify=tls)
+            self._client = AsyncClient(config, timeout=httpx2.Timeout(_ANSWER_SECONDS), transport=transport)
         except ConfigError as error:
             raise UnavailableError(f"there are no credentials for Kubernetes: {error}") from error
 
@@ -55,6 +78,12 @@ class Api:
         change = {"status": {"conditions": [{"type": "Ready", "status": "False"}]}}
         with suppress(NoSuchPodError), _translating():
             await self._client.patch(Pod.Status, name, change, patch_type=PatchType.STRATEGIC)
+
+    async def is_cordoned(self, name: str) -> bool:
+        """Tells whether a node is closed to new pods, as it is before a drain."""
+        with _translating():
+            node = await self._client.get(Node, name)
+        return bool(node.spec and node.spec.unschedulable)
 
     async def aclose(self) -> None:
         await self._client.aclose()

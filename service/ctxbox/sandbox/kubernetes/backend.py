@@ -37,6 +37,7 @@ _PULL_SECONDS = 1800
 _PING_SECONDS = 3
 _REAP_SECONDS = 60
 _FITNESS_SECONDS = 15
+_CORDON_SECONDS = 5
 _PRUNE_SECONDS = 600
 _ABANDONED_SECONDS = 2 * _PULL_SECONDS
 _OURS = ("shell", "python")  # the batch and index tools run these
@@ -51,6 +52,7 @@ class KubernetesBackend:
     def __init__(self, api: Api, settings: Settings, cluster: ClusterSettings) -> None:
         self.cpus = os.cpu_count() or 1
         self.is_fit = True  # false while its node cannot start even a plain sandbox
+        self.is_cordoned = False
         self._api = api
         self._cluster = cluster
         self._has_runtime_class = bool(settings.runtime)
@@ -74,6 +76,7 @@ class KubernetesBackend:
         await self._proxy.configure(map(parse_addresses, filter(None, own)))
         self._housekeeping.repeat(self._pods.reap, every_seconds=_REAP_SECONDS)
         self._housekeeping.repeat(self.check_fitness, every_seconds=_FITNESS_SECONDS)
+        self._housekeeping.repeat(self._check_cordon, every_seconds=_CORDON_SECONDS)
         self._housekeeping.repeat(lambda: asyncio.to_thread(self._prune), every_seconds=_PRUNE_SECONDS)
 
     async def try_images(self) -> None:
@@ -128,6 +131,10 @@ class KubernetesBackend:
         await self._housekeeping.finish()
         await self._pods.close(seconds)
         self._views.close()
+
+    async def _check_cordon(self) -> None:
+        """A sandbox names its node, and so passes by the scheduler, which is what obeys a cordon."""
+        self.is_cordoned = await self._api.is_cordoned(self._cluster.node)
 
     async def _try(self, language: str, seconds: float) -> None:
         blueprint = Mounted(language, self._images[language], self._views.without_workspace())

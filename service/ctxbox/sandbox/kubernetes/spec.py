@@ -86,7 +86,11 @@ def _metadata(cluster: ClusterSettings, name: str) -> Manifest:
             SERVER_LABEL: cluster.pod_uid,
             "sidecar.istio.io/inject": "false",
         },
-        "annotations": {"linkerd.io/inject": "disabled", "cluster-autoscaler.kubernetes.io/safe-to-evict": "true"},
+        "annotations": {
+            "linkerd.io/inject": "disabled",
+            "kubernetes.azure.com/no-http-proxy-vars": "true",  # or AKS adds `env`, which our admission policy refuses
+            "cluster-autoscaler.kubernetes.io/safe-to-evict": "true",
+        },
         "ownerReferences": [
             {"apiVersion": "v1", "kind": "Pod", "name": cluster.pod, "uid": cluster.pod_uid, "controller": True}
         ],
