@@ -106,7 +106,10 @@ async def test_a_full_state_folder_is_named(small_disk, start_server, project):
         user.request("POST", "/v1/purge", json={"all": True}).text,
     ]
     assert [reply for reply in replies if "No space left" not in reply] == []
+    ready = user.request("GET", "/readyz")
+    assert (ready.status_code, ready.json()["state_disk"]) == (503, False)
     for filler in small_disk.glob("filler-*"):
         filler.unlink()
+    assert user.request("GET", "/readyz").is_success
     assert await user.output(project, "shell", "echo on") == "on\n"
     assert "Traceback" not in server.log.read_text()

@@ -26,7 +26,9 @@ def test_every_route_but_the_health_checks_and_the_sign_in_page_needs_a_good_tok
                 reply = stranger.request(method, path)
                 assert reply.status_code == 401 and "ctxbox token create" in reply.json()["error"]
     assert user.request("GET", "/v1/whoami").json()["user"] == user.name
-    assert httpx2.get(f"{server.url}/readyz").json() == {"postgres": True, "docker": True}
+    assert httpx2.get(f"{server.url}/readyz").json() == dict.fromkeys(
+        ("postgres", "docker", "state_disk", "database_disk"), True
+    )
 
 
 @pytest.mark.anyio

@@ -1,8 +1,10 @@
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from subprocess import run
 from sys import executable
 
 import pytest
+from psycopg.conninfo import make_conninfo
 
 from ctxbox.base.documents import Limits, Owner
 from ctxbox.base.errors import InvalidInputError
@@ -61,3 +63,24 @@ async def test_text_that_was_indexed_with_older_terms_is_found_by_the_new_ones(p
         async with open_database(url) as database:
             (result,) = await OutputStore(database, Limits()).search(Owner(1, "p"), ["серверы"])
         assert [hit.source for hit in result.hits] == ["notes"]
+
+
+def test_a_role_that_may_not_create_tables_is_told_what_to_grant(postgres_url):
+    role = f"r{uuid.uuid4().hex}"
+    sql(postgres_url, f"CREATE ROLE {role} LOGIN PASSWORD 'test'")
+    with scratch_database(postgres_url) as (_, url):
+        as_role = make_conninfo(url, user=role, password="test")
+        with pytest.raises(InvalidInputError) as raised:
+            migrate(as_role)
+        sql(url, str(raised.value).split("`")[1])
+        migrate(as_role)
+        assert sql(as_role, "SELECT count(*) FROM deployment") == [(1,)]
+    sql(postgres_url, f"DROP ROLE {role}")
+
+
+def test_a_database_that_is_not_utf8_is_named(postgres_url):
+    name = f"test_{uuid.uuid4().hex}"
+    sql(postgres_url, f"CREATE DATABASE {name} ENCODING 'SQL_ASCII' LOCALE 'C' TEMPLATE template0")
+    with pytest.raises(InvalidInputError, match="encoding is SQL_ASCII, and ctxbox needs UTF8"):
+        migrate(make_conninfo(postgres_url, dbname=name))
+    sql(postgres_url, f"DROP DATABASE {name}")

@@ -41,12 +41,12 @@ async def serve_in_cluster(settings: Settings, cluster: ClusterSettings, databas
             _myself(cluster),
             services.mirrors,
             withdraw=api.mark_unready,
-            is_fit=lambda: backend.is_fit,
+            is_fit=lambda: backend.is_fit and not backend.is_cordoned,
         )
         forwarding = Forwarding(membership, tls, stall_seconds=settings.body_stall_seconds)
         stack.push_async_callback(forwarding.aclose)
         app = await stack.enter_async_context(running_app(services, forwarding))
-        with bind(cluster.pod_address, PEER_PORT) as peer_listener:
+        with bind(cluster.pod_address, PEER_PORT, stall_seconds=settings.body_stall_seconds) as peer_listener:
             await _listen(app, membership, cluster, (listener, peer_listener))
 
 

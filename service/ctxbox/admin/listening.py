@@ -5,6 +5,7 @@ import contextlib
 import gc
 import logging
 import socket
+import sys
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -24,9 +25,12 @@ _KEEP_ALIVE_SECONDS = 75
 _UNWINDING_SECONDS = 5
 
 
-def bind(host: str, port: int) -> socket.socket:
+def bind(host: str, port: int, *, stall_seconds: float = 0) -> socket.socket:
+    """Opens a listening socket. Linux drops any of its connections whose client takes no bytes for `stall_seconds`."""
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    if sys.platform == "linux":
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(stall_seconds * 1000))
     try:
         listener.bind((host, port))
     except OSError as error:

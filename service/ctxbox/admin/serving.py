@@ -34,7 +34,8 @@ def serve(settings: Settings) -> None:
     _return_large_blocks()
     cluster = load_cluster_settings()
     host = "::" if cluster and ":" in cluster.pod_address else settings.host
-    with bind(host, settings.port) as listener:  # first, so that a port in use is known before any building
+    # First, so that a port in use is known before any building.
+    with bind(host, settings.port, stall_seconds=settings.body_stall_seconds) as listener:
         database_url = prepare_database(settings, _log.info)
         if cluster:
             from ctxbox.admin.cluster_serving import serve_in_cluster  # its libraries are slow to load

@@ -1,8 +1,10 @@
 """A full disk, which any write to the state folder can meet."""
 
 import errno
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from ctxbox.base.errors import UnavailableError
 
@@ -18,3 +20,13 @@ def naming_full_disk() -> Iterator[None]:
             f"the server cannot write to its state folder ({error.strerror}); its administrator must free space in "
             "CTXBOX_STATE_DIR"
         ) from error
+
+
+def can_write_in(folder: Path) -> bool:
+    """Tries a small file, which meets a lack of space, of inodes or of quota as any other file would."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.write(bytes(64 * 1024))
+    except OSError:
+        return False
+    return True

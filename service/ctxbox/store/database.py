@@ -1,6 +1,7 @@
 """The connection pool, and the one boundary where Postgres faults are retried and translated."""
 
 import asyncio
+import logging
 import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
@@ -20,12 +21,15 @@ Connection = psycopg.AsyncConnection[DictRow]
 Parameters = Mapping[str, Any]
 T = TypeVar("T")
 
+_log = logging.getLogger(__name__)
+
 _SQL = load_queries("connections")
 _UNSHARED_CONNECTIONS = 8
 _RETRIES = 4
 _RETRY_SECONDS = 3.0
 _CONNECTION_WAIT_SECONDS = 3.0
 _ANSWER_WAIT_SECONDS = 20.0
+_FULL_DISK_SECONDS = 60  # so long after a write failed, the disk counts as full
 _STATES_OF_ABSENCE = ("08", "57P")  # a lost connection, a shutdown; the rest are one statement's own trouble
 
 
@@ -36,7 +40,13 @@ class Database:
         self._pool = pool
         self._share = share
         self._last_answer = -math.inf
+        self._disk_full_at = -math.inf
         self._failures = 0
+
+    @property
+    def has_full_disk(self) -> bool:
+        """Whether a write has lately failed for lack of space. Postgres offers no way to ask beforehand."""
+        return time.monotonic() - self._disk_full_at < _FULL_DISK_SECONDS
 
     async def fetch(self, query: bytes, parameters: Parameters | None = None) -> list[DictRow]:
         """Run one statement and return its rows, if it has any."""
@@ -110,6 +120,13 @@ class Database:
                     raise  # otherwise Postgres is well, and this server is only busy
             except psycopg.errors.QueryCanceled as error:
                 raise BusyError("the query took too long; narrow it, or try again later") from error
+            except psycopg.errors.ReadOnlySqlTransaction as error:
+                await self._pool.drain()  # after a failover, only a new connection reaches the new primary
+                raise psycopg.OperationalError("it is read-only; CTXBOX_DATABASE_URL must name the primary") from error
+            except psycopg.errors.DiskFull as error:
+                self._disk_full_at = time.monotonic()
+                _log.error("the database's disk is full")
+                raise UnavailableError("the database's disk is full; its administrator must free space") from error
             except psycopg.OperationalError:
                 await self._pool.check()  # a restart kills the idle connections too
                 raise

@@ -19,17 +19,49 @@ _OLDEST_POSTGRES = 16  # the migrations set a column's STORAGE as they create it
 
 def migrate(url: str, *, wait_seconds: float = 30, revision: str = "head") -> None:
     """Wait for Postgres, then upgrade in one transaction, under a lock so that replicas can start together."""
-    engine = sqlalchemy.create_engine(
-        "postgresql+psycopg://", creator=lambda: _connect(url, wait_seconds), poolclass=sqlalchemy.NullPool
-    )
+    with _connect(url, wait_seconds) as connection:
+        _check_suitable(connection.info)
+        role = connection.info.user
+        try:
+            _upgrade(connection, revision)
+        except sqlalchemy.exc.DBAPIError as error:
+            if advice := _advice(error.orig, role):
+                raise InvalidInputError(advice) from error
+            raise
+
+
+def _check_suitable(server: psycopg.ConnectionInfo) -> None:
+    version = server.server_version // 10_000
+    if version < _OLDEST_POSTGRES:
+        raise InvalidInputError(
+            f"CTXBOX_DATABASE_URL names Postgres {version}, and ctxbox needs {_OLDEST_POSTGRES} or newer"
+        )
+    encoding = server.parameter_status("server_encoding")
+    if encoding != "UTF8":
+        raise InvalidInputError(
+            f"the database's encoding is {encoding}, and ctxbox needs UTF8; "
+            "make one with `CREATE DATABASE ctxbox ENCODING 'UTF8' TEMPLATE template0`"
+        )
+
+
+def _advice(error: BaseException | None, role: str) -> str | None:
+    """Words the fix for a migration that failed because of how the database is set up."""
+    cause = str(error).partition("\n")[0]
+    match error:
+        case psycopg.errors.InsufficientPrivilege() | psycopg.errors.InvalidSchemaName():
+            grant = f'GRANT USAGE, CREATE ON SCHEMA public TO "{role}"'
+            return f"Postgres says: {cause}. Make that role the database's owner, or run `{grant}`"
+        case psycopg.errors.ReadOnlySqlTransaction():
+            return "CTXBOX_DATABASE_URL names a read-only database, such as a standby; name the primary"
+        case _:
+            return None
+
+
+def _upgrade(opened: psycopg.Connection, revision: str) -> None:
+    engine = sqlalchemy.create_engine("postgresql+psycopg://", creator=lambda: opened, poolclass=sqlalchemy.NullPool)
     config = Config()
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     with engine.begin() as connection:
-        version = int(connection.exec_driver_sql("SHOW server_version_num").scalar_one()) // 10_000
-        if version < _OLDEST_POSTGRES:
-            raise InvalidInputError(
-                f"CTXBOX_DATABASE_URL names Postgres {version}, and ctxbox needs {_OLDEST_POSTGRES} or newer"
-            )
         connection.exec_driver_sql(_SQL["limit_idleness"].decode(), {"seconds": _IDLE_SECONDS})
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_LOCK_KEY})")
         config.attributes["connection"] = connection

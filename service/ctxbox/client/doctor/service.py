@@ -15,6 +15,7 @@ from ctxbox.client.http.connection import Server
 SERVER_LOG = "the server's log (under Compose: `docker compose logs server`)"
 
 _WAIT_SECONDS = 10
+_DISKS = {"state_disk": "the server's state folder", "database_disk": "the database"}
 _BACKEND_FIXES = {  # by the name under which a server reports its backend
     "docker": "start Docker on the server's host",
     "kubernetes": "check the cluster's API server, and see the logs of ctxbox's pods",
@@ -37,6 +38,9 @@ def check_service(server: Server, check_local_engine: Check) -> Generator[CheckR
             yield ok(backend, "answers the server")
         else:
             yield failure(backend, "does not answer the server", _BACKEND_FIXES[backend])
+    for disk, holder in _DISKS.items():
+        if ready.get(disk) is False:
+            yield failure("disk", f"the disk of {holder} is full", "free space there; nothing needs restarting")
     if not ready["postgres"]:
         yield failure("database", "does not answer the server", "start Postgres, or correct CTXBOX_DATABASE_URL")
         return None

@@ -8,6 +8,7 @@ from starlette.routing import Route
 
 from ctxbox import __version__
 from ctxbox.base.errors import CtxboxError
+from ctxbox.base.full_disk import can_write_in
 from ctxbox.server.requests import caller_of, services_of
 from ctxbox.store.database import Database
 from ctxbox.store.executions import deployment_id
@@ -26,6 +27,8 @@ async def _ready(request: Request) -> Response:
     else:
         has_postgres, backend = await asyncio.gather(_postgres_answers(services.database), services.runner.ready())
         up = {"postgres": has_postgres, **backend}
+        up["state_disk"] = await asyncio.to_thread(can_write_in, services.settings.state_dir)
+        up["database_disk"] = not services.database.has_full_disk
     return JSONResponse(up, 200 if all(up.values()) else 503)
 
 
