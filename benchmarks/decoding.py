@@ -1,5 +1,6 @@
-"""How often a file is read exactly, by kind and length, beside two detectors as they come.
+"""How often a file is read exactly, by kind and length, with our detector and with two others.
 
+    pip install faust-cchardet
     python -m benchmarks.decoding
 
 The texts are the translated messages of Debian's programs, so it needs their catalogs in /usr/share/locale.
@@ -10,12 +11,12 @@ import gettext
 import random
 from collections.abc import Callable
 
-import chardet
+import cchardet
 import charset_normalizer
 
 from ctxbox.base.decoding import decode
 
-PROGRAMS = ("git", "grep", "findutils", "tar", "wget")  # the detector was chosen on other programs' messages
+PROGRAMS = ("apt", "dpkg", "glib20", "gtk30", "shared-mime-info")  # the options were chosen on other programs' messages
 LINES = (1, 3, 40)
 FILES = 50
 FILLER = "2024-01-01 INFO request served in 12 ms\n"
@@ -34,12 +35,22 @@ KINDS = {  # name: languages, encoding, lines of ASCII before each line, bytes a
     "EUC-JP": (("ja",), "euc_jp", 0, b""),
     "EUC-KR": (("ko",), "euc_kr", 0, b""),
     "Windows-1252": (("de", "fr"), "cp1252", 0, b""),
-    "Windows-1251": (("ru",), "cp1251", 0, b""),
+    "Windows-1250": (("pl", "cs"), "cp1250", 0, b""),
+    "Windows-1251": (("ru", "uk"), "cp1251", 0, b""),
+    "Windows-1253": (("el",), "cp1253", 0, b""),
+    "Windows-1254": (("tr",), "cp1254", 0, b""),
+    "Windows-874": (("th",), "cp874", 0, b""),
+    "ISO-8859-2": (("pl", "cs"), "iso8859-2", 0, b""),
+    "KOI8-R": (("ru",), "koi8-r", 0, b""),
+    "DOS 866": (("ru",), "cp866", 0, b""),
 }
 
 
-def with_chardet(content: bytes) -> str:
-    return content.decode(chardet.detect(content, prefer_superset=True)["encoding"] or "utf-8", "replace")
+def with_cchardet(content: bytes) -> str:
+    try:
+        return content.decode(cchardet.detect(content)["encoding"] or "utf-8", "replace")
+    except LookupError:  # it names some encodings that Python lacks
+        return ""
 
 
 def with_charset_normalizer(content: bytes) -> str:
@@ -48,8 +59,8 @@ def with_charset_normalizer(content: bytes) -> str:
 
 
 READERS: dict[str, Callable[[bytes], str]] = {
-    "ctxbox": lambda content: decode(content).text,
-    "chardet": with_chardet,
+    "chardet (ours)": lambda content: decode(content).text,
+    "faust-cchardet": with_cchardet,
     "charset-normalizer": with_charset_normalizer,
 }
 

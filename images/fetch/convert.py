@@ -38,7 +38,10 @@ def convert(body: bytes, content_type: str, url: str) -> str:
     if kind.startswith(BINARY_TYPES) or (b"\0" in body[:1024] and not body.startswith(BOMS)):
         raise NotTextError(f"It is not text, but {len(body):,} bytes of {kind or 'binary data'}.")
     is_html = "html" in kind or (not kind and body.lstrip()[:14].lower().startswith((b"<!doctype html", b"<html")))
-    text = decode(body, declared_encoding(body, header, is_html)).text.replace("\r\n", "\n")
+    decoded = decode(body, declared_encoding(body, header, is_html))
+    if decoded.is_guess:
+        print(f"It is not valid UTF-8, and was read as {decoded.encoding}, which is a guess.", file=sys.stderr)
+    text = decoded.text.replace("\r\n", "\n")
     if is_html:
         return to_markdown(text, url)
     return spread_json(text) if "json" in kind else text

@@ -44,6 +44,8 @@ has_succeeded = False
 atexit.register(leave_early)  # the first, so it runs after the script's threads and its own handlers
 script = type(sys)("__main__")
 vars(script).update(__file__=PATH, __loader__=Loader(), __cached__=None, __builtins__=sys.modules["builtins"])
+# PATH is not on disk, so a spawned worker is told to import ctx_script.py, from this image, instead.
+script.__spec__ = type(sys.__spec__)("ctx_script", script.__loader__)
 launcher, sys.modules["__main__"] = sys.modules["__main__"], script
 sys.argv[0] = PATH
 compile("print(1)", PATH, "exec")  # the first use builds the compiler's tables

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from click.testing import CliRunner
 
@@ -26,9 +28,13 @@ def test_input_with_nothing_to_remove_is_copied_byte_for_byte(kind, data):
     assert (result.exit_code, result.stdout_bytes) == (0, data)
 
 
-def test_invalid_bytes_in_a_digest_are_replaced_and_reported():
-    result = run(LOG.encode() + b"caf\xe9\n", "output")
-    assert "caf\ufffd" in result.stdout_bytes.decode() and "not UTF-8" in result.stderr
+def test_a_guess_is_told_and_a_given_encoding_overrides_it():
+    data = LOG.encode() + b"caf\xe9 au lait\n"
+    assert re.search("not valid UTF-8.*a guess.*--encoding", run(data, "output").stderr)
+    chosen = run(data, "output", "--encoding", "UTF8")
+    assert "磁盘已满" in chosen.stdout and "caf\ufffd" in chosen.stdout and "guess" not in chosen.stderr
+    refused = run(data, "output", "--encoding", "klingon")
+    assert refused.exit_code == 2 and "not a text encoding" in refused.stderr
 
 
 def test_the_level_reaches_the_compressor():

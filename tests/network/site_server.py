@@ -23,6 +23,7 @@ PAGES = {
     "/docs/guide": (HTML | {"Content-Encoding": "gzip"}, gzip.compress(GUIDE.encode())),
     "/gbk": (HTML, '<meta charset="gb2312"><h1>安装指南</h1><p>先配置数据库。</p>'.encode("gbk")),
     "/latin": ({"Content-Type": "text/plain; charset=iso-8859-1"}, "café <b>\r\n".encode("latin-1")),
+    "/unnamed": ({"Content-Type": "text/plain"}, "Заказ принят и передан на склад.".encode("cp1251")),
     "/json": ({"Content-Type": "application/json"}, b'{"price":1.10,"tags":[],"city":["\\u5317\\u4eac, [x]"]}'),
     "/deep": (HTML, b"<div>" * 6000 + b"the bottom"),
     "/app": (HTML, b"<body><script>render()</script></body>"),

@@ -45,6 +45,7 @@ async def test_a_public_page_becomes_searchable_markdown_with_its_code_whole(onl
     [
         ("gbk", "# 安装指南\n\n先配置数据库。"),
         ("latin", "café <b>"),
+        ("unnamed", "read as cp1251, which is a guess"),
         ("json", '{\n "price": 1.10,\n "tags": [],\n "city": [\n  "北京, [x]"\n ]\n}'),
         ("deep", "the bottom"),
         ("outline", "more headings"),

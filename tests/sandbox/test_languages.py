@@ -112,6 +112,18 @@ async def test_python_shows_source_lines_and_runs_threads_pools_and_exit_handler
     assert reply.startswith("[2, 4]\nthread\nat exit\n") and "raise ValueError('the' + ' cause')" in reply
 
 
+async def test_a_spawned_python_worker_finds_the_scripts_functions_and_its_file(user, project):
+    code = (
+        "import multiprocessing\n"
+        "def times(n): return n * int(FILE_CONTENT)\n"
+        "if __name__ == '__main__':\n"
+        "    for method in ('spawn', 'forkserver'):\n"
+        "        with multiprocessing.get_context(method).Pool(1) as pool: print(pool.map(times, [1, 2]))\n"
+    )
+    result = await user.call("ctx_execute_file", write(project, {"f": "3"}), path="f", language="python", code=code)
+    assert text_of(result) == "[3, 6]\n[3, 6]\n"
+
+
 @pytest.mark.parametrize(
     "code",
     [

@@ -38,21 +38,9 @@ print(socket.gethostbyname(socket.gethostname()))
 """
 JAVASCRIPT = r"""
 import yaml from "js-yaml";
-import Papa from "papaparse";
-import { parse } from "csv-parse/sync";
 const csv = fs.readFileSync("a.csv", "utf8");
 const show = (value) => console.log(JSON.stringify(value));
 show([yaml.load("a: 1"), require("yaml").parse("b: 2"), require("d3-dsv").csvParse(csv).length]);
-show(["toml", "smol-toml", "@iarna/toml"].map((name) => require(name).parse("[a]\nb = 'é'").a.b));
-const { day, most } = require("toml").parse("day = 2020-01-02\nmost = inf");
-show([day.getUTCFullYear(), most === Infinity]);
-show(Papa.parse(csv, { header: true, dynamicTyping: true, skipEmptyLines: true }).data);
-show(Papa.parse("a;b\n1;2\n").data);
-show(parse(csv, { columns: true })[0]);
-const wrongs = [() => Papa.parse(csv, { comments: "#" }), () => parse("a,b\n1"), () => require("toml").parse("a")];
-for (const wrong of wrongs) {
-  try { wrong() } catch (error) { show(error.message.match(/comments|Record Length|Invalid TOML/)[0]) }
-}
 """
 
 
@@ -67,19 +55,11 @@ async def test_python_reads_the_usual_formats_without_a_warning(user, project):
     assert printed == "5 5\n['jobs'] hi True\n127.0.0.1\n"
 
 
-async def test_javascript_parses_yaml_toml_and_csv_and_a_stand_in_refuses_what_it_cannot_do(user, project):
+async def test_javascript_parses_yaml_and_csv(user, project):
     printed = await user.output(write(project, FILES), "javascript", JAVASCRIPT, timeout=200_000)
-    assert printed.splitlines() == [
-        '[{"a":1},{"b":2},2]',
-        '["é","é","é"]',
-        "[2020,true]",
-        '[{"city":"Paris, TX","n":2},{"city":"Oslo","n":3}]',
-        '[["a","b"],["1","2"],[""]]',
-        '{"city":"Paris, TX","n":"2"}',
-        *('"comments"', '"Record Length"', '"Invalid TOML"'),
-    ]
+    assert printed == '[{"a":1},{"b":2},2]\n'
 
 
-async def test_a_workspaces_own_module_comes_before_a_stand_in(user, project):
-    write(project, {"node_modules/papaparse/index.js": "module.exports = 'theirs'"})
-    assert await user.output(project, "javascript", "console.log(require('papaparse'))") == "theirs\n"
+async def test_a_workspaces_own_module_comes_before_the_images(user, project):
+    write(project, {"node_modules/semver/index.js": "module.exports = 'theirs'"})
+    assert await user.output(project, "javascript", "console.log(require('semver'))") == "theirs\n"

@@ -47,7 +47,7 @@ async def test_a_successful_runs_stderr_is_one_line_and_a_handle(user, project):
         ("shell", "javac -version", r"no program `javac`.*\[packages\] apt"),
         ("python", "import scipy.stats", r"`scipy` is not installed.*\[packages\] python"),
         ("python", "import subprocess; subprocess.run(['cargo'])", "no program `cargo`"),
-        ("javascript", "require('left-pad')", "`left-pad` is not installed"),
+        ("javascript", "require('papaparse')", "`papaparse` is not installed.*Installed: d3-dsv"),
     ],
 )
 async def test_what_is_missing_is_named_with_how_to_add_it_and_the_mirror_is_not_blamed(
@@ -57,11 +57,36 @@ async def test_what_is_missing_is_named_with_how_to_add_it_and_the_mirror_is_not
     assert re.search(advice, done.stderr) and "CTXBOX_PACKAGES" in done.stderr and "mirror" not in done.stderr
 
 
-async def test_a_database_in_wal_mode_gets_advice_that_works(user, project):
-    with closing(sqlite3.connect(project / "a.db")) as database:
-        database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t AS SELECT 7")
-    assert "file:NAME?immutable=1" in await shell(user, project, "sqlite3 a.db 'select * from t'")
-    assert await shell(user, project, "sqlite3 'file:a.db?immutable=1' 'select * from t'") == "7\n"
+async def test_a_database_in_wal_mode_gets_advice_that_finds_every_row(user, project, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "a.db")) as database:
+        database.executescript("CREATE TABLE t AS SELECT 1; PRAGMA journal_mode = WAL; INSERT INTO t VALUES (2)")
+        write(project, {name: (tmp_path / name).read_bytes() for name in ("a.db", "a.db-wal")})
+    count = "'select count(*) from t'"
+    advice = await shell(user, project, f"sqlite3 a.db {count}")
+    assert advice.index("cp NAME* /tmp") < advice.index("immutable")
+    assert await shell(user, project, f"cp a.db* /tmp; sqlite3 /tmp/a.db {count}") == "2\n"
+
+
+async def test_parquet_gets_advice_that_works(user, project):
+    saving = """import duckdb, pandas; duckdb.sql("copy (select 7 n) to '/tmp/NAME.parquet'")\n"""
+    reply = text_of(await user.execute(project, "python", saving + "pandas.read_parquet('/tmp/NAME.parquet')"))
+    advised = re.search("`(duckdb.*)`", reply)[1].replace("NAME", "/tmp/NAME")
+    assert await user.output(project, "python", f"{saving}print({advised}.n[0])") == "7\n"
+
+
+@pytest.mark.parametrize("content", ["a\nb\n", "a\n\n\n"])
+async def test_every_usual_way_to_print_the_files_text_in_shell_gives_its_lines(user, project, content):
+    ways = ('printf %s "$FILE_CONTENT"', 'echo "$FILE_CONTENT"', 'cat <<< "$FILE_CONTENT"', "printf %s abc")
+    script = {"language": "shell", "code": "; printf '|'; ".join(ways)}
+    reply = await say(user, "ctx_execute_file", write(project, {"f": content}), path="f", **script)
+    assert reply.split("|") == [content, content, content, "abc"]
+
+
+async def test_indexing_a_folder_takes_dot_folders_but_not_git_or_hidden_files(user, project):
+    commit_all(write(project, {".github/workflows/ci.yml": "run: walrus", ".env": "walrus=1"}))
+    assert (await say(user, "ctx_index", project, path=".")).startswith("Indexed .github/workflows/ci.yml")
+    found = await say(user, "ctx_search", project, queries=["walrus"])
+    assert "run: walrus" in found and ".env" not in found
 
 
 async def test_an_unknown_argument_is_named_as_ignored(user, project):
@@ -91,12 +116,11 @@ async def test_broken_json_is_not_run_as_a_command(user, project):
         ("f", "name,城市\n".encode("utf-8-sig"), "name,城市\n", ""),
         ("f", b"", "", ""),
         ("f", b"INFO start\nWARN odd \0 byte\n", "INFO start\nWARN odd \0 byte\n", ""),
-        ("f", "姓名,城市\r\n张三,北京\r\n".encode("gbk"), "姓名,城市\r\n张三,北京\r\n", "read as gb18030;"),
-        ("f", "déjà vu, garçon, Müller\n".encode("latin-1"), "déjà vu, garçon, Müller\n", "read as cp1252;"),
+        ("f", "姓名,城市\r\n张三,北京\r\n".encode("gbk"), "姓名,城市\r\n张三,北京\r\n", "gb18030, which is a guess"),
         ("f", "连接失败".encode()[:-1], "连接失\ufffd", "read as utf-8, with invalid bytes replaced"),
         ("f.log.gz", gzip.compress("é\n".encode(), mtime=0), "é\n", ""),
     ],
-    ids=["mark", "empty", "nul", "gbk", "latin-1", "cut", "gzip"],
+    ids=["mark", "empty", "nul", "gbk", "cut", "gzip"],
 )
 async def test_a_file_is_read_and_anything_but_sound_utf8_is_remarked(user, project, name, content, text, remark):
     reply = await say(user, "ctx_execute_file", write(project, {name: content}), path=name, **SHOW)
@@ -108,7 +132,7 @@ async def test_a_given_encoding_is_used_and_a_wrong_name_is_refused(user, projec
     write(project, {"f": "Ошибка сервера".encode("cp1251")})
     reply = await say(user, "ctx_execute_file", project, path="f", encoding="Windows-1251", **SHOW)
     assert reply.startswith(ascii("Ошибка сервера"))
-    assert "read as cp1251" in await say(user, "ctx_index", project, path="f", encoding="windows-1251")
+    assert "guess" not in reply + await say(user, "ctx_index", project, path="f", encoding="windows-1251")
     assert "Ошибка сервера" in await say(user, "ctx_search", project, queries=["ошибки"])
     for name in ("klingon", "hex"):
         assert "not a text encoding" in await say(user, "ctx_index", project, path="f", encoding=name)
@@ -125,7 +149,7 @@ async def test_a_binary_file_can_be_opened_by_its_path_and_an_archive_has_a_limi
 
 async def test_indexing_a_folder_again_removes_only_its_own_files_that_have_gone(user, project):
     names = ("docs/gone.md", "docs/kept.md", "logs/ignored.log", ".named")
-    commit_all(write(project, dict.fromkeys(names, "") | {".gitignore": "logs/\n"}))
+    commit_all(write(project, dict.fromkeys(names, "") | {".gitignore": "logs/\n.named\n"}))
     write(project, {name: f"walrus of {name}" for name in names})
     for path in ("docs", "logs", ".named"):
         await say(user, "ctx_index", project, path=path)

@@ -91,8 +91,8 @@ async def test_every_language_gets_the_files_text_as_it_is(user, project, langua
     content = "'单\" $x #{y} `z` \\n\r\nend"
     write(project, {"a b/数据.log": content.encode("utf-16")})
     arguments = {"path": f"{project}/a b/数据.log", "language": language, "code": PRINT_THE_FILE[language]}
-    remark = "The file was read as utf-16; `encoding` overrides that."
-    assert await say(user, "ctx_execute_file", project, **arguments) == f"/workspace/a b/数据.log{content}\n\n{remark}"
+    reply = await say(user, "ctx_execute_file", project, **arguments)
+    assert reply.startswith(f"/workspace/a b/数据.log{content}\n\nThe file was not valid UTF-8, and read as utf-16,")
 
 
 @pytest.mark.parametrize("tool", ["ctx_execute_file", "ctx_index"])

@@ -90,4 +90,4 @@ def test_no_credential_survives_in_a_git_config(noise, newline, sections):
 def test_a_bad_project_config_is_named(content, problem):
     with pytest.raises(InvalidInputError, match=problem):
         parse_project_config(content)
-    assert parse_project_config('# 数据\r\nhide = ["数据/"]'.encode("utf-16")).hide == ("数据/",)
+    assert parse_project_config('# 数据\r\nhide = ["数据/"]'.encode("utf-8-sig")).hide == ("数据/",)

@@ -3,7 +3,6 @@
 import os
 import time
 
-from ctxbox.base.decoding import decode
 from ctxbox.base.small_files import read_bytes
 
 _SECOND_NS = 10**9
@@ -12,8 +11,7 @@ UNSETTLED = 0
 
 
 def read_text(path: str) -> str:
-    content = read_bytes(path)
-    return decode(content, guess=False).text if content else ""  # most are missing, and this runs before every call
+    return read_bytes(path).decode("utf-8-sig", "replace")
 
 
 def stamp_of(status: os.stat_result) -> int:

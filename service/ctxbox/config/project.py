@@ -8,7 +8,6 @@ import tomllib
 from dataclasses import dataclass, fields
 from typing import Any
 
-from ctxbox.base.decoding import decode
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.base.path_patterns import as_gitignore, hide_patterns
 from ctxbox.config.packages import Packages, parse_packages
@@ -58,7 +57,7 @@ def parse_project_config(content: bytes) -> ProjectConfig:
     if len(content) > MAX_CONFIG_BYTES:
         raise InvalidInputError(f"{CONFIG_FILE} is over {MAX_CONFIG_BYTES:,} bytes")
     try:
-        table = tomllib.loads(decode(content, guess=False).text)
+        table = tomllib.loads(content.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError) as error:
         raise InvalidInputError(f"{CONFIG_FILE} is not valid TOML in UTF-8: {error}") from error
     if "\ufffd" in str(table):  # harmless in a comment, but such a pattern would match nothing

@@ -10,12 +10,12 @@ from ctxbox.sandbox.runner import Outcome, Result
 STDERR_LIMIT_BYTES = 1024
 NO_OUTPUT = "(The script succeeded and printed nothing. Only stdout is returned.)"
 
-_INPUT_REMARK = re.compile(rb"\0ctxbox:([ -~]{1,200})\0")  # from scripts/load_input.py
+_INPUT_REMARK = re.compile(rb"\0ctxbox:([ -~]{1,300})\0")  # from scripts/load_input.py
 
 
 def decode(output: bytes) -> str:
     """Valid text whatever the bytes, or a description if they are binary."""
-    decoded = decoding.decode(output, guess=False)
+    decoded = decoding.decode(output, "utf-8")
     if decoded.is_binary:
         return (
             f"(Binary or non-UTF-8 output: {len(output):,} bytes, starting {output[:16].hex(' ')}. "

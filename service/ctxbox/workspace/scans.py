@@ -7,7 +7,6 @@ from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ctxbox.base.decoding import decode
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.base.path_patterns import rebased_lines
 from ctxbox.base.small_files import read_bytes
@@ -103,4 +102,4 @@ def _hide_of(top: CheckedFolder, config: str) -> tuple[str, ...]:
     """A config with a mistake, such as a test's fixture, stops only the calls in its own folder."""
     folder = top / posixpath.dirname(config)
     content = read_bytes((top / config).local, MAX_CONFIG_BYTES, follow=False)
-    return rebased_lines(hide_in_config(decode(content, guess=False).text), folder.on_host, top.on_host)
+    return rebased_lines(hide_in_config(content.decode("utf-8-sig", "replace")), folder.on_host, top.on_host)

@@ -70,7 +70,8 @@ class Fetching:
                 return Reply(f"Could not fetch {label(given.url)}. {_cause(run)}", is_error=True)
             page = await self._offload.redact(text.clean(run.result.stdout.decode(errors="replace")))
             (stored,) = await self._output_store.index(owner, [Document(source, page)])
-            summary = await _summary("Indexed", stored, page)
+            remark = report.stderr_excerpt(run.result.stderr)  # on how the page was decoded
+            summary = f"{await _summary('Indexed', stored, page)}\n{remark}".rstrip()
             run.returned_bytes = text.size(summary)
             return Reply(summary)
 

@@ -1,10 +1,10 @@
 """What a client asks to have run, and its limits."""
 
-import codecs
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from ctxbox.base.decoding import encoding_named
 from ctxbox.config.server import MAX_SCRIPT_BYTES, MAX_TIMEOUT_MS, MIN_TIMEOUT_MS
 from ctxbox.network.policy import Policy
 from ctxbox.sandbox.languages import LANGUAGES
@@ -23,13 +23,7 @@ def _check_code(code: str) -> str:
 
 
 def _check_encoding(name: str) -> str | None:
-    if not name:
-        return None
-    try:
-        b"a".decode(name, "replace")  # Python also has codecs that give no text, such as hex
-    except (LookupError, ValueError):
-        raise ValueError("is not a text encoding; give one such as utf-8, gbk, shift_jis or windows-1251") from None
-    return codecs.lookup(name).name
+    return encoding_named(name) if name else None
 
 
 Encoding = Annotated[str, AfterValidator(_check_encoding)] | None

@@ -51,7 +51,7 @@ def command(language: str, file: IO[bytes], include: tuple[str, ...], network: b
 def _read_script(file: IO[bytes]) -> str:
     """As editors save it: in any encoding, or with CRLF on every line, which bash cannot run."""
     decoded = decode(file.read(_MAX_FILE_BYTES))
-    if decoded.remark:
-        say(f"The script was {decoded.remark}.")
+    if decoded.is_guess or not decoded.is_exact:
+        say(f"The script is not valid UTF-8. Reading it as {decoded.encoding} is a guess; save it as UTF-8 to be sure.")
     code = decoded.text
     return code.replace("\r\n", "\n") if code.count("\r\n") == code.count("\n") else code

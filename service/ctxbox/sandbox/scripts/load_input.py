@@ -52,7 +52,8 @@ def load(path: Path) -> str:
     (JOB / "input.txt").write_bytes(content)
     if decoded.is_binary:
         return "The file is binary, so FILE_CONTENT is not its content; open FILE_PATH."
-    return decoded.remark and f"The file was {decoded.remark}; `encoding` overrides that."
+    remark = decoded.remark("`encoding`")
+    return remark and f"The file was {remark}."
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """Prints the text files at a path in UTF-8, and on stderr what it left out or converted. It runs in a sandbox.
 
 The output is FOLDER NUL, then NAME NUL TEXT NUL for each file. FOLDER is empty if the path is a file.
-Of a folder it takes what ripgrep would search, so not what git ignores.
+Of a folder it takes every file that git would not ignore, those whose names start with a dot included.
 """
 
 import os
@@ -45,11 +45,21 @@ def text_of(path: Path, *, unpack: bool) -> tuple[str, str]:
         raise LeftOutError(_UNREADABLE)
     if "\0" in decoded.text:
         decoded = replace(decoded, text=decoded.text.replace("\0", "\ufffd"), is_exact=False)
-    return decoded.text, decoded.remark
+    return decoded.text, decoded.remark("`encoding`")
 
 
 def files_in(folder: Path) -> list[Path]:
-    command = ["rg", "--files", "--no-require-git", "--null", "--sort=path", "--", str(folder)]
+    command = [
+        "rg",
+        "--files",
+        "--hidden",
+        "--glob=!.git",
+        "--no-require-git",
+        "--null",
+        "--sort=path",
+        "--",
+        str(folder),
+    ]
     listing = subprocess.run(command, stdout=subprocess.PIPE).stdout
     return [Path(os.fsdecode(name)) for name in listing.split(b"\0") if name]
 
@@ -87,7 +97,7 @@ def main() -> None:
     for why, paths in left_out.items():
         print(f"Left out {len(paths)} as {why}: {named(paths)}", file=sys.stderr)
     for remark, paths in converted.items():
-        print(f"{len(paths)} {remark} (`encoding` overrides that): {named(paths)}", file=sys.stderr)
+        print(f"{len(paths)} {remark}: {named(paths)}", file=sys.stderr)
 
 
 if __name__ == "__main__":
