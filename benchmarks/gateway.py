@@ -16,7 +16,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from tests.support.developer import Developer
-from tests.support.histories import MessagesHistory, ResponsesHistory, Use
+from tests.support.histories import ResponsesHistory, Use
 from tests.support.http_stub import http_stub
 from tests.support.wrapping import wrapping
 
@@ -56,8 +56,8 @@ def _poster(url, history):
     return post
 
 
-def _measure(kind, program, developer, rounds, *, folded):
-    history = kind()
+def _measure(developer, rounds, *, folded):
+    history = ResponsesHistory()
     history.prompt(f"Fix the cart, {folded=}")
     if not folded:
         history.request["tools"] = []
@@ -65,7 +65,7 @@ def _measure(kind, program, developer, rounds, *, folded):
         pass
     with (
         http_stub(lambda *_: (200, "application/json", b"{}")) as model,
-        wrapping(developer, model, program) as gateway,
+        wrapping(developer, model) as gateway,
     ):
         through = _poster(gateway.url, history)
         ways = {"through": through, "direct": _poster(model, history), "json": lambda it: json.dumps(json.loads(it))}
@@ -79,7 +79,7 @@ def _measure(kind, program, developer, rounds, *, folded):
     median = {name: 1000 * statistics.median(values) for name, values in times.items()}
     added = median["through"] - median["direct"]
     print(
-        f"{program}, {'folded' if folded else 'passed whole'}: adds {added:.1f} ms, "
+        f"{'Folded' if folded else 'Passed whole'}: adds {added:.1f} ms, "
         f"{added / median['json']:.2f}x the {median['json']:.1f} ms of the JSON"
         + (f"; a new fold takes {1000 * folding:.0f} ms" if folded else "")
     )
@@ -91,9 +91,8 @@ def main():
     rounds = parser.parse_args().rounds
     with tempfile.TemporaryDirectory() as folder, http_stub(_server) as server:
         developer = Developer(Path(folder), server)
-        for kind, program in ((MessagesHistory, "claude"), (ResponsesHistory, "codex")):
-            for folded in (True, False):
-                _measure(kind, program, developer, rounds, folded=folded)
+        for folded in (True, False):
+            _measure(developer, rounds, folded=folded)
 
 
 if __name__ == "__main__":

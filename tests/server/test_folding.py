@@ -11,7 +11,7 @@ import pytest
 import zstandard
 
 from ctxbox.client.http.connection import workspace_headers
-from tests.support.histories import HISTORIES, MessagesHistory, ResponsesHistory, Use
+from tests.support.histories import MessagesHistory, ResponsesHistory, Use
 from tests.support.http_stub import http_stub
 from tests.support.opencode import OpenCode, copy_bun
 from tests.support.server import text_of
@@ -37,7 +37,7 @@ def first_handle(body):
 
 
 def is_extended(earlier, later):
-    before, after = (MessagesHistory.parts(json.loads(body)) for body in (earlier, later))
+    before, after = (ResponsesHistory.parts(json.loads(body)) for body in (earlier, later))
     return after[: len(before)] == before
 
 
@@ -52,17 +52,16 @@ def as_the_developer(developer, monkeypatch):
     monkeypatch.setenv("CTXBOX_HOME", str(developer.client_home))
 
 
-@pytest.mark.parametrize("kind", HISTORIES)
-async def test_what_is_folded_can_be_read_but_for_secrets_and_goes_with_a_purge(kind, developer, user, server, model):
+async def test_what_is_folded_can_be_read_but_for_secrets_and_goes_with_a_purge(developer, user, server, model):
     token = "ghp_" + "a1B2c3D4e5F6" * 3
     marker = f"quokka{uuid.uuid4().hex[:8]}"  # other tests share the server
     secret_file = Use(f"DATABASE={marker}", "Read", {"file_path": ".env"})
-    history = long_history(secret_file, Use(f"pushed with {token} \ud83d\0"), kind=kind)
+    history = long_history(secret_file, Use(f"pushed with {token} \ud83d\0"))
     (developer.project / ".env").write_text(f"DATABASE={marker}")
-    with wrapping(developer, model.url, "claude" if kind is MessagesHistory else "codex") as gateway:
+    with wrapping(developer, model.url) as gateway:
         gateway.send(history)
     (body,) = model.bodies
-    assert b"bandicoot" not in body and kind.fault(json.loads(body)) is None
+    assert b"bandicoot" not in body and ResponsesHistory.fault(json.loads(body)) is None
     assert b"Read .env (secret or hidden text was withheld" in body and b"(secrets redacted)" in body
     assert re.search(r"1 fold in 1 request; up to about [\d,]+ tokens kept out", gateway.stderr)
     assert "the bandicoot digs" in await call(user, developer, "ctx_read", handle=first_handle(body))
@@ -78,7 +77,7 @@ async def test_what_is_folded_can_be_read_but_for_secrets_and_goes_with_a_purge(
 
 
 def test_a_fold_outlasts_a_restart_and_applies_while_the_server_is_away(developer, model):
-    developer.hook("UserPromptSubmit", prompt="Never touch the ledger")
+    developer.hook("UserPromptSubmit", agent="codex", prompt="Never touch the ledger")
     developer.events()
     history = long_history()
     with wrapping(developer, model.url) as gateway:
@@ -100,7 +99,7 @@ def test_a_fold_outlasts_a_restart_and_applies_while_the_server_is_away(develope
 
 
 async def test_subagents_side_requests_rewinds_and_forks_each_get_their_own_history(developer, user, server, model):
-    developer.hook("UserPromptSubmit", prompt="Never touch the ledger")
+    developer.hook("UserPromptSubmit", agent="codex", prompt="Never touch the ledger")
     developer.events()
     history = long_history()
     before_second_fold = copy.deepcopy(history)
@@ -114,17 +113,17 @@ async def test_subagents_side_requests_rewinds_and_forks_each_get_their_own_hist
         second = sent(work(history))
         assert not is_extended(first, second)
         assert sent(before_second_fold) == first
-        assert sent(history, path="/count_tokens") == second
+        assert sent(history, path="/input_tokens") == second
 
-        subagent = MessagesHistory()
+        subagent = ResponsesHistory()
         subagent.prompt("Look around")
-        theirs = sent(work(subagent), headers={"x-claude-code-agent-id": "a1"})
+        theirs = sent(work(subagent), headers={"thread-id": "a1"})
         assert b"out_" in theirs and b"Never touch" not in theirs and b"Fix the cart" not in theirs
 
         summary = copy.deepcopy(history)
         summary.request["tools"] = []
         assert is_extended(second, sent(work(summary)))
-        without_our_tools = MessagesHistory()
+        without_our_tools = ResponsesHistory()
         without_our_tools.request["tools"] = [{"name": "Bash"}]
         without_our_tools.prompt("Something else")
         assert sent(work(without_our_tools)) == json.dumps(without_our_tools.request).encode()
@@ -155,9 +154,7 @@ def test_a_compressed_request_is_folded_and_codex_is_told_not_to_count_dropped_r
     short = ResponsesHistory()
     short.prompt("Hello")
     with wrapping(developer, model.url, "codex") as gateway:
-        bodies = [
-            zstandard.compress(json.dumps(each.request).encode()) for each in (short, long_history(kind=type(short)))
-        ]
+        bodies = [zstandard.compress(json.dumps(each.request).encode()) for each in (short, long_history())]
         replies = [
             gateway.post("/responses", body, {"session-id": "s1", "content-encoding": "zstd"}) for body in bodies
         ]
@@ -168,7 +165,7 @@ def test_a_compressed_request_is_folded_and_codex_is_told_not_to_count_dropped_r
 async def test_opencodes_plugin_sends_on_the_folded_body(developer, user, model, tmp_path):
     developer.run("ctxbox", "init", "--agent", "opencode")
     bun = copy_bun(tmp_path)
-    history = long_history()
+    history = long_history(kind=MessagesHistory)
     history.request["tools"] = [{"name": "ctxbox_ctx_read"}]
     request = [f"{model.url}/v1/messages", json.dumps(history.request)]
     with contextlib.ExitStack() as stack:

@@ -1,4 +1,4 @@
-"""The real clients under `ctxbox wrap`, against a model that counts and refuses as a provider does."""
+"""The real Codex under `ctxbox wrap`, against a model that counts and refuses as a provider does."""
 
 import json
 import re
@@ -6,7 +6,7 @@ from itertools import count, pairwise
 
 import pytest
 
-from tests.support.real_agents import Call, ClaudeCode, Codex, CodexInCodeMode, Say
+from tests.support.real_agents import Call, Codex, CodexInCodeMode, Say
 
 CALLS_PER_PROMPT = 16
 FIRST_HANDLE = re.compile(r"(out_\w{16}) (?:(?!out_).)*?part1\.py")
@@ -18,7 +18,6 @@ class Reader:
     def __init__(self, agent):
         self.agent = agent
         self.calls = 0
-        agent.window_tokens = 200_000
         # Codex would otherwise start without a server that is slow to connect.
         agent.flags = ("-c", "mcp_servers.ctxbox.required=true", "-c", "mcp_servers.ctxbox.startup_timeout_sec=100")
 
@@ -32,8 +31,6 @@ class Reader:
                 f"def step_{self.calls}_{line}(cart): return cart.total * {line}  # {'.' * 60}" for line in range(300)
             ]
             path.write_text("\n".join([f"ANIMAL = 'wombat{self.calls}x'", *lines]))
-            if isinstance(self.agent, ClaudeCode):
-                return Call("Read", {"file_path": str(path), "offset": 1, "limit": 400})
             return self.agent.shell(f"sed -n 1,400p {path.name}")
 
         resume = self.agent.session is not None
@@ -58,14 +55,13 @@ def read_back_the_first_file(agent):
 
 
 @pytest.mark.timeout(1200)
-@pytest.mark.parametrize("kind", [ClaudeCode, Codex])
-def test_a_session_makes_six_times_the_calls_survives_resumes_and_reads_back(kind, developer, server):
-    developer.run("ctxbox", "init", "--agent", kind.name)
-    ordinary = Reader(kind(developer))
+def test_a_session_makes_six_times_the_calls_survives_resumes_and_reads_back(developer, server):
+    developer.run("ctxbox", "init", "--agent", "codex")
+    ordinary = Reader(Codex(developer))
     ordinary.read_until(40)
     assert ordinary.agent.compactions
 
-    agent = kind(developer, wrapped=True)
+    agent = Codex(developer, wrapped=True)
     reader = Reader(agent)
     requests = []
     while reader.calls <= 6 * ordinary.calls and not agent.compactions:
@@ -84,7 +80,7 @@ def test_a_session_makes_six_times_the_calls_survives_resumes_and_reads_back(kin
         [agent.session],
     )
     assert (changes, len(requests)) == (folds, sizes)
-    print(f"{kind.name}: compacts after {ordinary.calls} calls; wrapped, not in {reader.calls}, with {folds} folds")
+    print(f"Codex compacts after {ordinary.calls} calls; wrapped, not in {reader.calls}, with {folds} folds")
 
 
 def test_codex_in_code_mode_is_folded_and_reads_back(developer):

@@ -22,7 +22,7 @@ def _digest(value):
 class MessagesHistory:
     format = MESSAGES
     path = "/v1/messages"
-    session_header = "x-claude-code-session-id"
+    session_header = "x-opencode-session"
 
     def __init__(self):
         self.request = {"model": "m", "tools": [{"name": "mcp__ctxbox__ctx_read"}], "messages": []}

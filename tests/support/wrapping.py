@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import httpx2
 
 from tests.support.developer import SHEBANG
-from tests.support.histories import MessagesHistory, Use
+from tests.support.histories import ResponsesHistory, Use
 
 KEY = "sk-model-key-canary"
 _REPORTER = """
@@ -28,7 +28,7 @@ class Wrapped:
 
     @property
     def url(self):
-        return self.words[1].partition("=")[2] if "-c" in self.words else self.env["ANTHROPIC_BASE_URL"]
+        return self.words[1].partition("=")[2] if "-c" in self.words else self.env["CTXBOX_GATEWAY"]
 
     def post(self, path, content, headers):
         return httpx2.post(
@@ -36,21 +36,21 @@ class Wrapped:
         )
 
     def send(self, history, session="s1", path="", headers=None):
-        headers = {history.session_header: session, "x-api-key": KEY} | (headers or {})
+        headers = {history.session_header: session, "authorization": f"Bearer {KEY}"} | (headers or {})
         return self.post(history.path + path, json.dumps(history.request).encode(), headers)
 
 
 @contextlib.contextmanager
-def wrapping(developer, model_url, name="claude", **env):
+def wrapping(developer, model_url, name="codex", config="", **env):
     """The command sees only the developer's own environment, in which every model address is the mock's."""
     program = developer.bin / name
     program.write_text(SHEBANG + _REPORTER)
     program.chmod(0o755)
     (developer.home / ".codex").mkdir(exist_ok=True)
-    (developer.home / ".codex/config.toml").write_text(f'openai_base_url = "{model_url}"')
+    (developer.home / ".codex/config.toml").write_text(f'openai_base_url = "{model_url}"\n{config}')
     with subprocess.Popen(
         [sys.executable, developer.bin / "ctxbox", "wrap", "--", name],
-        env=developer.env | {"ANTHROPIC_BASE_URL": model_url, "ANTHROPIC_API_KEY": KEY} | env,
+        env=developer.env | env,
         cwd=developer.project,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
@@ -71,7 +71,7 @@ def work(history, calls=30):
     return history
 
 
-def long_history(*first_uses, kind=MessagesHistory):
+def long_history(*first_uses, kind=ResponsesHistory):
     history = kind()
     history.prompt("Fix the cart")
     history.respond(Use("the bandicoot digs"), *first_uses)

@@ -3,9 +3,11 @@
 import posixpath
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from ctxbox.agents.limits import Limit, Limits
+from ctxbox.agents.wrapping import Command, Route
 from ctxbox.base.text import RESULT_LIMIT_BYTES
 from ctxbox.sessions.observations import Narrated, Observation, ToolFinished
 
@@ -163,6 +165,8 @@ class Agent:
     call_origin: Callable[[Payload], CallOrigin] = lambda meta: CallOrigin()
     configs: Callable[[Programs], tuple[WiredFile, ...]]
     off_switches: tuple[OffSwitch, ...] = ()
+    awaits_trust: Callable[[Path], str] = lambda root: ""  # says so, if the user has yet to trust our hooks there
+    route: Callable[[Command], Route] | None = None  # how `ctxbox wrap` points it at the gateway
     signs: tuple[str, ...]  # files, in the project or under `~/`, that show it to be in use; they may be globs
     program: str = ""  # on the PATH, another such sign
     next_step: str  # what the user must do after `ctxbox init`

@@ -1,17 +1,17 @@
 """How a command would be run. Nothing here is started, and no address is contacted."""
 
+import base64
 import json
 
 import pytest
 
-from ctxbox.client.gateway import claude_code, codex
-from ctxbox.client.gateway.choosing import choose_route
-from ctxbox.client.gateway.routes import CannotFoldError, Direct
+from ctxbox.agents.codex import gateway
+from ctxbox.agents.wrapping import CannotWrapError
+from ctxbox.client.gateway.choosing import agent_of, choose_route, read_command
 from tests.support.projects import write
 
 GATEWAY = "http://127.0.0.1:1/secret"
-KEY = {"ANTHROPIC_API_KEY": "sk-ant-api03-made-up-0123456789abcdef"}
-COMPANY = {"ANTHROPIC_BASE_URL": "https://models.example/team/"}
+SIGN_IN = "home/.codex/auth.json"
 PROVIDERS = """\ufeffmodel_provider = "a"  # the default\r
 model_providers.a.base_url = "https://a.example/v1"\r
 [model_providers.b]\r
@@ -22,68 +22,75 @@ base_url = "https://b.example/v1"\r
 @pytest.fixture
 def choose(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    monkeypatch.setattr(claude_code, "_MANAGED_FOLDER", tmp_path / "managed")
-    monkeypatch.setattr(codex, "_SYSTEM_FOLDER", tmp_path / "system")
+    monkeypatch.setattr(gateway, "_SYSTEM_FOLDER", tmp_path / "system")
 
     def choose(command, environment=(), files=()):
-        texts = {name: text if isinstance(text, str) else json.dumps(text) for name, text in dict(files).items()}
+        files = {SIGN_IN: {"OPENAI_API_KEY": "made-up"}} | dict(files)
+        texts = {name: text if isinstance(text, str) else json.dumps(text) for name, text in files.items()}
         write(tmp_path, texts | {"project/a.txt": ""})
-        return choose_route(command.split(), dict(environment), tmp_path / "project")
+        given = read_command(command.split(), dict(environment), tmp_path / "project")
+        return choose_route(agent_of(given), given)
 
     return choose
 
 
-def test_claude_code_goes_to_anthropic_by_default_and_keeps_its_tool_search(choose):
-    route = choose("claude -p hi", KEY)
-    launch = route.launch(GATEWAY)
-    assert route.upstream({}) == "https://api.anthropic.com" and not route.address_is_public
-    assert launch.words == ["claude", "-p", "hi"]
-    assert launch.variables == {"ANTHROPIC_BASE_URL": GATEWAY, "ENABLE_TOOL_SEARCH": "true"}
-
-
-def test_a_companys_gateway_stays_the_address_for_any_command(choose):
-    route = choose("./start-agent.sh", COMPANY | {"ANTHROPIC_AUTH_TOKEN": "token"})
-    assert route.upstream({}) == "https://models.example/team" and "team" not in route.notice
-    assert route.launch(GATEWAY).variables == {"ANTHROPIC_BASE_URL": GATEWAY}
-
-
-def test_an_address_in_the_users_settings_outranks_the_environment_and_is_overridden_by_a_flag(choose):
-    settings = {"home/.claude/settings.json": "\ufeff" + json.dumps({"env": COMPANY | KEY})}
-    route = choose("npx -y @anthropic-ai/claude-code@2.1 -c", {"ANTHROPIC_BASE_URL": "https://other.example"}, settings)
-    assert route.upstream({}) == "https://models.example/team" and route.address_is_public
-    assert route.launch(GATEWAY).words[3:] == ["--settings", json.dumps({"env": {"ANTHROPIC_BASE_URL": GATEWAY}}), "-c"]
+def signed_in(**claims):
+    payload = base64.urlsafe_b64encode(json.dumps({"https://api.openai.com/auth": claims}).encode()).decode()
+    token = f"made.{payload.rstrip('=')}.up"
+    return {SIGN_IN: {"tokens": {"id_token": token, "access_token": token}}}
 
 
 @pytest.mark.parametrize(
-    ("environment", "files"),
+    ("command", "title"),
     [
-        ({}, {}),
-        ({"CLAUDE_CODE_OAUTH_TOKEN": "sk-ant-oat01-made-up"}, {}),
-        ({"ANTHROPIC_AUTH_TOKEN": "sk-ant-oat01-made-up"}, {}),
-        (KEY, {"home/.claude.json": {"customApiKeyResponses": {"rejected": [KEY["ANTHROPIC_API_KEY"][-20:]]}}}),
+        ("claude -p codex", "Claude Code"),
+        ("npx -y @anthropic-ai/claude-code@2.1 -c", "Claude Code"),
+        ("env X=1 Y=a=b codex", "Codex"),
+        ("/usr/bin/env X=1 npx @openai/codex", "Codex"),
+        ("gemini", "Gemini CLI"),
+        ("env -i codex", None),
+        ("env", None),
+        ("./start-agent.sh codex", None),
     ],
 )
-def test_a_subscription_gets_anthropics_clearing_and_no_gateway(choose, environment, files):
-    route = choose("claude", environment | {"CLAUDE_CODE_EXTRA_BODY": '{"mine": 1}'}, files)
-    assert isinstance(route, Direct) and "clearing" in route.notice
-    (extra,) = map(json.loads, route.launch.variables.values())
-    edits = [edit["type"] for edit in extra["context_management"]["edits"]]
-    assert edits == ["clear_tool_uses_20250919"] and extra["mine"] == 1
+def test_a_command_is_recognised_by_its_program_alone(command, title, tmp_path):
+    agent = agent_of(read_command(command.split(), {}, tmp_path))
+    assert (agent and agent.title) == title
+
+
+def test_what_env_sets_counts_as_codexs_environment(choose, tmp_path):
+    route = choose(f"env CODEX_HOME={tmp_path}/other codex exec", files={"other/config.toml": PROVIDERS})
+    assert route.upstream({}) == "https://a.example/v1"
+    assert route.launch("URL").words[2:] == ["codex", "-c", "model_providers.a.base_url=URL", "exec"]
+
+
+@pytest.mark.parametrize(
+    ("files", "is_general"),
+    [
+        (signed_in(chatgpt_plan_type="plus"), True),
+        (signed_in(chatgpt_plan_type="enterprise", chatgpt_compute_residency="no_constraint"), True),
+        (signed_in(chatgpt_plan_type="enterprise", chatgpt_compute_residency="eu"), False),
+        (signed_in(chatgpt_data_residency="eu", chatgpt_compute_residency="no_constraint"), False),
+        (signed_in(chatgpt_plan_type="enterprise"), False),
+        (signed_in(chatgpt_plan_type="team", chatgpt_account_is_fedramp=True), False),
+        ({SIGN_IN: {"tokens": {"id_token": "opaque"}}}, False),
+    ],
+)
+def test_a_workspace_that_may_be_bound_to_a_region_goes_to_its_own_host_or_is_left_alone(choose, files, is_general):
+    if is_general:
+        assert choose("codex", files=files).upstream({"chatgpt-account-id": "1"}).startswith("https://chatgpt.com/")
+    else:
+        with pytest.raises(CannotWrapError, match="set openai_base_url"):
+            choose("codex", files=files)
+    named = choose("codex -c openai_base_url=https://eu.example/codex", files=files)
+    assert named.upstream({"chatgpt-account-id": "1"}) == "https://eu.example/codex"
 
 
 @pytest.mark.parametrize(
     ("command", "environment", "files", "reason"),
     [
-        ("claude", KEY, {"project/.claude/settings.json": {"env": COMPANY}}, "project's settings"),
-        ("claude", KEY, {"managed/managed-settings.json": {"env": COMPANY}}, "managed settings"),
-        ("claude --settings s.json", KEY, {"project/s.json": {"env": COMPANY}}, "--settings"),
-        ("./script", KEY, {"home/.claude/settings.json": {"env": COMPANY}}, "your settings.json"),
-        ("claude", KEY, {"home/.claude/settings.json": {"env": {"HTTPS_PROXY": "http://p"}}}, "HTTPS_PROXY"),
-        ("claude", KEY, {"home/.claude/settings.json": "{broken"}, "not a JSON object"),
-        ("claude", KEY | {"ANTHROPIC_BASE_URL": "https://me:pw@a.example"}, {}, "not a plain"),
-        ("claude", KEY | {"CLAUDE_CODE_USE_VERTEX": "1"}, {}, "VERTEX"),
-        ("claude", {"CLAUDE_CODE_EXTRA_BODY": '{"context_management": {}}'}, {}, "rule out"),
-        ("claude", KEY | {"http_proxy": "http://p"}, {}, "only HTTPS_PROXY"),
+        ("gemini", {}, {}, "Gemini CLI offers no way to fold"),
+        ("codex -c openai_base_url=https://me:pw@a.example", {}, {}, "not a plain"),
         ("codex", {"ALL_PROXY": "socks5://p"}, {}, "only HTTPS_PROXY"),
         ("codex --oss", {}, {}, "--oss"),
         ("codex", {"OPENAI_BASE_URL": "https://a.example"}, {}, "openai_base_url"),
@@ -93,13 +100,13 @@ def test_a_subscription_gets_anthropics_clearing_and_no_gateway(choose, environm
     ],
 )
 def test_an_address_that_cannot_be_told_or_taken_over_is_left_alone(choose, command, environment, files, reason):
-    with pytest.raises(CannotFoldError, match=reason):
+    with pytest.raises(CannotWrapError, match=reason):
         choose(command, environment, files)
 
 
 def test_a_proxy_that_the_gateway_obeys_too_is_no_obstacle(choose):
     proxies = dict.fromkeys(("ALL_PROXY", "HTTP_PROXY", "https_proxy"), "http://p")
-    assert choose("codex", proxies).upstream and choose("claude", KEY | proxies).upstream
+    assert choose("codex", proxies).upstream
 
 
 def test_codex_goes_where_its_kind_of_sign_in_would(choose):

@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import httpx2
 import pytest
 
+from ctxbox.agents.codex.gateway import THREAD_HEADERS
+from ctxbox.agents.wrapping import Route
 from ctxbox.client.gateway.rewriting import Rewriter
-from ctxbox.client.gateway.routes import ThroughGateway
 from ctxbox.client.gateway.saved_folds import SavedFolds
 from ctxbox.client.gateway.serving import serve
 from ctxbox.client.gateway.tally import Tally
@@ -31,7 +32,7 @@ def gateway(tmp_path):
         return statuses.pop(0), "application/json", b"{}"
 
     with http_stub(answer) as model:
-        route = ThroughGateway(launch=None, upstream=lambda headers: model, notice="")
+        route = Route(launch=None, thread_headers=THREAD_HEADERS, upstream=lambda headers: model, notice="")
         with serve(route, rewriter, Tally()) as url, httpx2.Client(trust_env=False, timeout=60) as web:
 
             def send(history, *answers):

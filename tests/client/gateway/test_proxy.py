@@ -17,7 +17,7 @@ from tests.support.developer import Developer
 from tests.support.http_stub import http_stub
 from tests.support.wrapping import KEY, long_history, wrapping
 
-SESSION = {"x-claude-code-session-id": "s1"}
+SESSION = {"session-id": "s1"}
 
 
 @pytest.fixture(scope="module")
@@ -44,8 +44,8 @@ def model(setting):
 @pytest.mark.parametrize(
     "body",
     [
-        b'{ "messages" : [{"role":"user","content":"caf\\u00e9 \\ud83d"}], "new_field": 1.50 }',
-        b'{"messages": [{"role": "oracle", "content": [7]}]}',
+        b'{ "input" : [{"role":"user","content":"caf\\u00e9 \\ud83d"}], "new_field": 1.50 }',
+        b'{"input": [{"role": "oracle", "content": [7]}]}',
         b"\xff not JSON",
         json.dumps(long_history().request).encode(),  # it cannot be stored
     ],
@@ -53,9 +53,9 @@ def model(setting):
 )
 def test_a_request_passes_byte_for_byte_with_its_headers_to_the_address_that_the_agent_had(model, body):
     headers = SESSION | {"x-api-key": KEY, "anthropic-beta": "a,b", "x-unknown": "1", "user-agent": "agent/1"}
-    assert model.gateway.post("/v1/messages?beta=true&a=%2F", body, headers).status_code == 200
+    assert model.gateway.post("/v1/responses?beta=true&a=%2F", body, headers).status_code == 200
     (received,) = model.requests
-    assert (received.path, received.body) == ("/company/v1/messages?beta=true&a=%2F", body)
+    assert (received.path, received.body) == ("/company/v1/responses?beta=true&a=%2F", body)
     assert {name: received.headers[name] for name in headers} == headers
     assert received.headers["host"] == model.url.removeprefix("http://")
 
@@ -70,7 +70,7 @@ def test_an_error_passes_with_its_status_headers_and_encoding(model):
         request.wfile.write(packed)
 
     model.answer = answer
-    reply = model.gateway.post("/v1/messages", b"{}", SESSION)
+    reply = model.gateway.post("/v1/responses", b"{}", SESSION)
     assert (reply.status_code, reply.json(), reply.headers["retry-after"]) == (429, {"error": "slow down"}, "7")
     assert reply.headers.get_list("x-a") == ["1", "2"] and len(model.requests) == 1
 
@@ -84,7 +84,7 @@ def test_a_stream_is_not_buffered_and_ends_when_the_agent_hangs_up(model):
             closed.set()
 
     model.answer = answer
-    with httpx2.stream("POST", f"{model.gateway.url}/v1/messages", trust_env=False, timeout=60) as reply:
+    with httpx2.stream("POST", f"{model.gateway.url}/v1/responses", trust_env=False, timeout=60) as reply:
         assert next(reply.iter_raw()) == b"event: ping\n\n"
     assert closed.wait(60)
 
@@ -95,7 +95,7 @@ def test_a_stream_that_breaks_does_not_look_complete(model):
 
     model.answer = answer
     with pytest.raises(httpx2.RemoteProtocolError):
-        model.gateway.post("/v1/messages", b"{}", SESSION)
+        model.gateway.post("/v1/responses", b"{}", SESSION)
 
 
 @pytest.mark.parametrize(
@@ -105,19 +105,18 @@ def test_a_stream_that_breaks_does_not_look_complete(model):
         ({"origin": "https://page.example"}, 403),
         ({"sec-fetch-site": "cross-site"}, 403),
         ({"host": "rebound.example"}, 403),
-        ({"authorization": "Bearer sk-ant-oat01-made-up"}, 403),
         ({"upgrade": "websocket", "connection": "upgrade"}, 426),
     ],
 )
-def test_pages_subscriptions_and_websockets_are_turned_away(model, headers, status):
-    assert model.gateway.post("/v1/messages", b"{}", headers).status_code == status
+def test_pages_and_websockets_are_turned_away(model, headers, status):
+    assert model.gateway.post("/v1/responses", b"{}", headers).status_code == status
     assert len(model.requests) == (status == 200)
 
 
 def test_the_port_alone_is_of_no_use(model):
     bare = model.gateway.url.rpartition("/")[0]
     assert bare.startswith("http://127.0.0.1:")
-    for path in ("/v1/messages", f"/{'0' * 32}/v1/messages"):
+    for path in ("/v1/responses", f"/{'0' * 32}/v1/responses"):
         assert httpx2.post(bare + path, trust_env=False, timeout=60).status_code == 403
     assert not model.requests
 
@@ -137,7 +136,7 @@ def test_an_address_on_a_command_line_serves_only_this_user(monkeypatch):
 
 
 def test_the_command_keeps_its_exit_code_and_the_gateway_ends_with_it(model):
-    usage = {"input_tokens": 10, "cache_read_input_tokens": 900, "cache_creation_input_tokens": 90}
+    usage = {"input_tokens": 1000, "input_tokens_details": {"cached_tokens": 900}}
     model.answer = lambda request: (200, "application/json", json.dumps({"usage": usage}).encode())
     with wrapping(model.developer, model.url, HTTPS_PROXY=model.url, NO_PROXY="a.example") as gateway:
         gateway.send(long_history())
@@ -158,31 +157,42 @@ def test_a_signal_reaches_the_command(model):
 
 
 @pytest.mark.parametrize(
-    ("env", "reason"), [({"CTXBOX_TOKEN": ""}, "not logged in"), ({"CLAUDE_CODE_USE_BEDROCK": "1"}, "BEDROCK")]
+    ("env", "reason"), [({"CTXBOX_TOKEN": ""}, "not logged in"), ({"CODEX_HOME": "nowhere"}, "signed in")]
 )
 def test_what_cannot_be_folded_safely_runs_unchanged(model, env, reason):
     with wrapping(model.developer, model.url, **env) as wrapped:
-        assert wrapped.env["ANTHROPIC_BASE_URL"] == model.url
+        assert wrapped.words == []
     assert "unchanged" in wrapped.stderr and reason in wrapped.stderr and wrapped.process.returncode == 0
+
+
+def test_wrap_says_at_the_start_what_will_not_work(tmp_path):
+    def first_lines(name="codex", config=""):
+        with wrapping(developer, nowhere, name, config=config) as wrapped:
+            pass
+        return wrapped.stderr.partition("no model request")[0]
+
+    with http_stub(lambda *_: (503, "text/plain", b"")) as nowhere:
+        developer = Developer(tmp_path, nowhere)
+        said = first_lines()
+        assert "run `ctxbox init`" in said and "folding requests" not in said
+        developer.run("ctxbox", "init", "--agent", "codex")
+        said = first_lines()
+        assert "folding requests" in said and "until you trust them" in said
+        trust = f'[hooks.state."{developer.project}/.codex/hooks.json:session_start:0:0"]\ntrusted_hash = "sha256:1"'
+        assert "trust" not in first_lines(config=trust)
+        assert "without folding: Gemini CLI offers no way to fold" in first_lines("gemini")
+        (developer.project / ".ctxbox.toml").write_text("fold = false")
+        assert "without folding: this project's .ctxbox.toml has fold = false" in first_lines()
 
 
 @pytest.mark.parametrize("piece", [1, 7, 10_000])
 @pytest.mark.parametrize("encoding", ["", "gzip"])
-@pytest.mark.parametrize(
-    "events",
-    [
-        [
-            {"message": {"usage": {"input_tokens": 20, "cache_read_input_tokens": 80}}},
-            {"delta": {"text": 'the word "usage"'}},
-            {"usage": {"output_tokens": 5, "input_tokens": None}},
-        ],
-        [
-            {"response": {"usage": None}},
-            {"response": {"usage": {"input_tokens": 100, "input_tokens_details": {"cached_tokens": 80}}}},
-        ],
-    ],
-)
-def test_usage_is_read_however_a_stream_is_cut(events, encoding, piece):
+def test_usage_is_read_however_a_stream_is_cut(encoding, piece):
+    events = [
+        {"response": {"usage": None}},
+        {"delta": 'the word "usage"'},
+        {"response": {"usage": {"input_tokens": 100, "input_tokens_details": {"cached_tokens": 80}}}},
+    ]
     stream = "".join(f"event: e\r\ndata: {json.dumps(event)}\r\n\r\n" for event in events).encode()
     stream = gzip.compress(stream) if encoding else stream
     meter = UsageMeter(encoding)

@@ -4,6 +4,7 @@ import json
 import re
 
 from ctxbox.agents import common_hooks, launching
+from ctxbox.agents.codex import gateway, trust
 from ctxbox.agents.contract import (
     Abilities,
     Agent,
@@ -119,6 +120,8 @@ AGENT = Agent(
         OffSwitch(_SETTINGS, ("features", "hooks"), False),
         OffSwitch(_SETTINGS, ("mcp_servers", SERVER_NAME, "enabled"), False),
     ),
+    awaits_trust=trust.untrusted_hooks,
+    route=gateway.route,
     signs=(".codex", "~/.codex"),
     program="codex",
     next_step="restart it, trust this project, then review and trust the hooks with /hooks. "

@@ -25,6 +25,7 @@ from ctxbox.agents.contract import (
 from ctxbox.agents.dialect import SERVER_NAME
 from ctxbox.agents.fields import mapping, mappings, text
 from ctxbox.agents.limits import Limit, Limits
+from ctxbox.agents.opencode import gateway
 from ctxbox.base.text import size
 from ctxbox.sessions import observations as seen
 
@@ -94,6 +95,7 @@ AGENT = Agent(
     call_origin=lambda meta: CallOrigin(session=text(meta, "ai.opencode/sessionID")),
     configs=_configs,
     off_switches=(OffSwitch(("opencode.jsonc", "opencode.json"), ("mcp", SERVER_NAME, "enabled"), False),),
+    route=gateway.route,
     signs=(".opencode", "opencode.json", "opencode.jsonc", "~/.config/opencode"),
     program="opencode",
     next_step="restart it in this folder.",

@@ -10,19 +10,21 @@ from urllib.request import getproxies_environment
 
 import click
 
+from ctxbox.agents.wrapping import CannotWrapError, Launch, Route
 from ctxbox.base.errors import CtxboxError
-from ctxbox.client.gateway.choosing import choose_route
+from ctxbox.client.gateway.choosing import agent_of, choose_route, read_command
 from ctxbox.client.gateway.guards import LOOPBACK
 from ctxbox.client.gateway.rewriting import Rewriter
-from ctxbox.client.gateway.routes import Direct, Launch, ThroughGateway
 from ctxbox.client.gateway.saved_folds import expire_folds, folds_of
 from ctxbox.client.gateway.server_archive import ServerArchive
 from ctxbox.client.gateway.serving import repeating, serve
 from ctxbox.client.gateway.tally import Tally
 from ctxbox.client.http.connection import Server, require_login
+from ctxbox.client.init.ownership import is_wired
 from ctxbox.client.processes import run_attached
 from ctxbox.client.progress import say
-from ctxbox.git.project import project_id
+from ctxbox.config.project import load_project_config
+from ctxbox.git.project import checkout_root, project_id
 
 _REPORT_EVERY_SECONDS = 30
 
@@ -30,9 +32,10 @@ _REPORT_EVERY_SECONDS = 30
 @click.command("wrap", context_settings={"allow_interspersed_args": False})
 @click.argument("words", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
 def command(words: tuple[str, ...]) -> None:
-    """Run an agent such as claude or codex with folding, which makes its session several times longer.
+    """Run Codex or OpenCode with folding, which makes its session several times longer.
 
     A gateway on this machine takes old tool calls out of each model request, and keeps them one ctx_read away.
+    Claude Code needs no gateway: it folds by the mod that `ctxbox init` installs.
     """
     with contextlib.ExitStack() as stack:
         launch = _prepare(words, stack)
@@ -42,16 +45,33 @@ def command(words: tuple[str, ...]) -> None:
 
 def _prepare(words: Sequence[str], stack: contextlib.ExitStack) -> Launch:
     try:
-        route = choose_route(words, os.environ, Path.cwd())
-        launch = route.launch if isinstance(route, Direct) else _start_gateway(route, stack)
+        return _folding_launch(words, stack)
     except (CtxboxError, OSError) as error:
         say(f"ctxbox: running the command unchanged, without folding: {error}")
         return Launch(words)
+
+
+def _folding_launch(words: Sequence[str], stack: contextlib.ExitStack) -> Launch:
+    """Says how the command will be folded. Raises a `CtxboxError` that says why it cannot be."""
+    given = read_command(words, os.environ, Path.cwd())
+    agent = agent_of(given)
+    if agent is None:
+        raise CannotWrapError("it starts no agent that ctxbox knows")
+    route = choose_route(agent, given)
+    root = Path(checkout_root(route.folder or os.getcwd()))
+    if not load_project_config(str(root)).fold:
+        raise CannotWrapError("this project's .ctxbox.toml has fold = false")
+    launch = _start_gateway(route, stack)
+    if not is_wired(root, agent):  # its user may still have given it our tools by hand
+        say(f"ctxbox: {agent.title} is not wired here, and nothing is folded without ctxbox's tools: run `ctxbox init`")
+        return launch
     say(f"ctxbox: {route.notice}")
+    if fact := agent.awaits_trust(root):
+        say(f"ctxbox: {fact}")
     return launch
 
 
-def _start_gateway(route: ThroughGateway, stack: contextlib.ExitStack) -> Launch:
+def _start_gateway(route: Route, stack: contextlib.ExitStack) -> Launch:
     folder = route.folder or os.getcwd()
     archive_for = partial(ServerArchive, Server(require_login()), folder)
     expire_folds()

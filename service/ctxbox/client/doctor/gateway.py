@@ -10,11 +10,11 @@ from pathlib import Path
 
 import httpx2
 
+from ctxbox.agents.wrapping import Launch, Route, ThreadHeaders
 from ctxbox.base.errors import CtxboxError, InvalidInputError
 from ctxbox.client.doctor.results import CheckResult, failure, ok, warning
 from ctxbox.client.gateway.guards import LOOPBACK
 from ctxbox.client.gateway.rewriting import Rewriter
-from ctxbox.client.gateway.routes import Launch, ThroughGateway
 from ctxbox.client.gateway.saved_folds import SavedFolds
 from ctxbox.client.gateway.serving import serve
 from ctxbox.client.gateway.tally import Tally
@@ -60,7 +60,7 @@ def check_gateway(server: Server) -> CheckResult:
     sent = json.dumps(_conversation()).encode()
     try:
         with _gateway_to_a_mock() as url, httpx2.Client(trust_env=False, verify=False, timeout=60) as web:
-            headers = {"x-claude-code-session-id": "doctor"}
+            headers = {"session": "doctor"}
             received = web.post(f"{url}/v1/messages", content=sent, headers=headers).content
             from_a_page = web.post(f"{url}/v1/messages", headers={"Origin": "null"})
     except (CtxboxError, OSError, httpx2.HTTPError) as error:
@@ -76,9 +76,10 @@ def check_gateway(server: Server) -> CheckResult:
 def _gateway_to_a_mock() -> Iterator[str]:
     with HTTPServer((LOOPBACK, 0), _Echo) as mock, tempfile.TemporaryDirectory() as folder:
         threading.Thread(target=mock.handle_request, daemon=True).start()
-        route = ThroughGateway(
+        route = Route(
             launch=lambda url: Launch(()),
             upstream=lambda headers: f"http://{LOOPBACK}:{mock.server_port}",
+            thread_headers=ThreadHeaders("doctor", "session", "subagent"),
             notice="",
             address_is_public=True,
         )

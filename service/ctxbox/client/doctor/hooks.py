@@ -78,6 +78,8 @@ def check_hook(server: Server, root: Path, name: str, programs: Programs) -> Che
         listing = server.call("GET", f"/v1/sessions?{urlencode({'project': project_id(str(root)), 'limit': 1000})}")
     except CtxboxError as error:
         return failure(link, str(error), "try again")
+    if fact := agent.awaits_trust(root):
+        return warning(link, f"reaches the server, but {fact}", agent.next_step)
     if seen := [session["last_seen_at"] for session in listing["sessions"] if session["agent"] == name]:
         return ok(link, f"reaches the server; {agent.title} last fired it on {seen[0][:10]}")
     return warning(link, f"reaches the server, but {agent.title} has recorded no session here", agent.next_step)

@@ -10,8 +10,6 @@ from pathlib import Path
 
 import psutil
 
-from ctxbox.client.gateway.claude_code import SUBSCRIPTION_TOKEN_START
-
 LOOPBACK = "127.0.0.1"
 
 
@@ -32,8 +30,6 @@ class Guard:
         is_known = secrets.compare_digest(path[: len(expected)], expected)
         if not is_known or (self._checks_caller and not self._is_ours(caller)):
             return "this gateway serves only the command that `ctxbox wrap` started"
-        if any(SUBSCRIPTION_TOKEN_START in headers.get(name, "") for name in ("authorization", "x-api-key")):
-            return "a Claude subscription may not pass through a gateway; unset the API key and run `ctxbox wrap` again"
         return None
 
     def _is_ours(self, caller: tuple[str, int]) -> bool:

@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
+from ctxbox.agents.wrapping import Route
 from ctxbox.client.gateway.guards import Guard
 from ctxbox.client.gateway.rewriting import Rewrite, Rewriter, carries_history
 from ctxbox.client.gateway.tally import Tally
@@ -35,7 +36,8 @@ class Upstream:
 class Proxy:
     """An ASGI application. With no upstream, it answers a body with its folded form, for a plugin to send on."""
 
-    def __init__(self, guard: Guard, rewriter: Rewriter, tally: Tally, upstream: Upstream | None) -> None:
+    def __init__(self, route: Route, guard: Guard, rewriter: Rewriter, tally: Tally, upstream: Upstream | None) -> None:
+        self._route = route
         self._guard = guard
         self._rewriter = rewriter
         self._tally = tally
@@ -78,7 +80,7 @@ class Proxy:
         return None if forwarding.cancelled() else forwarding.result()
 
     def _rewrite(self, request: Request, body: bytes) -> Rewrite | None:
-        thread = thread_of(request.headers)
+        thread = thread_of(request.headers, self._route.thread_headers)
         path = request.scope["path"]
         if request.method != "POST" or thread is None or not carries_history(path):
             return None
@@ -109,9 +111,9 @@ class Proxy:
             return _error(502, f"cannot reach the model's address ({cause})")
 
         headers = [(name, value) for name, value in answer.headers.raw if name.lower() not in _PER_CONNECTION]
-        is_folded_for_codex = rewrite and rewrite.body and rewrite.thread.agent == "codex"
-        if is_folded_for_codex and "x-reasoning-included" not in answer.headers:
-            headers.append((b"x-reasoning-included", b"true"))  # or Codex counts the reasoning that we have dropped
+        if rewrite and rewrite.body:
+            added = self._route.folded_answer_headers.items()
+            headers += [(name.encode(), value.encode()) for name, value in added if name not in answer.headers]
         meter = UsageMeter(answer.headers.get("content-encoding", ""))
         try:
             await send({"type": "http.response.start", "status": answer.status_code, "headers": headers})
@@ -163,5 +165,5 @@ async def _read_body(request: Request) -> bytes | None:
 
 
 def _error(status: int, message: str) -> Response:
-    """In a shape that both providers' clients show."""
+    """In a shape that the agent shows."""
     return JSONResponse({"type": "error", "error": {"type": "api_error", "message": f"ctxbox: {message}"}}, status)

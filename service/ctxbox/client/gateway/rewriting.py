@@ -20,7 +20,6 @@ from ctxbox.folding.responses import RESPONSES
 # By the end of the path: the format, and whether such a request is answered by the model, and so may start a fold.
 _ENDPOINTS = {
     "/messages": (MESSAGES, True),
-    "/messages/count_tokens": (MESSAGES, False),
     "/responses": (RESPONSES, True),
     "/responses/compact": (RESPONSES, False),
     "/responses/input_tokens": (RESPONSES, False),

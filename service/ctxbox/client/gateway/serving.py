@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator
 
 import uvicorn
 
+from ctxbox.agents.wrapping import CannotWrapError, Route
 from ctxbox.client.gateway.guards import LOOPBACK, Guard, can_check_callers
 from ctxbox.client.gateway.proxy import Proxy, Upstream
 from ctxbox.client.gateway.rewriting import Rewriter
-from ctxbox.client.gateway.routes import CannotFoldError, ThroughGateway
 from ctxbox.client.gateway.tally import Tally
 from ctxbox.client.http import tls
 from ctxbox.client.http.proxies import proxy_for
@@ -21,10 +21,10 @@ _KEEP_ALIVE_SECONDS = 3600  # the agent closes an idle connection first, so none
 
 
 @contextlib.contextmanager
-def serve(route: ThroughGateway, rewriter: Rewriter, tally: Tally) -> Iterator[str]:
+def serve(route: Route, rewriter: Rewriter, tally: Tally) -> Iterator[str]:
     """Yields the gateway's address. Raises a `CtxboxError` if it could not serve this route safely."""
     if route.address_is_public and not can_check_callers():
-        raise CannotFoldError("this system does not say whose a connection is, so other users could use the gateway")
+        raise CannotWrapError("this system does not say whose a connection is, so other users could use the gateway")
     upstream = None
     if route.upstream:
         proxy_for(route.upstream({}))  # an unusable proxy must show now, and not at the first request
@@ -32,7 +32,7 @@ def serve(route: ThroughGateway, rewriter: Rewriter, tally: Tally) -> Iterator[s
     with socket.create_server((LOOPBACK, 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # a stream's small events must not wait
         guard = Guard(listener.getsockname()[1], checks_caller=route.address_is_public)
-        proxy = Proxy(guard, rewriter, tally, upstream)
+        proxy = Proxy(route, guard, rewriter, tally, upstream)
         server = uvicorn.Server(_config(proxy))
 
         async def run() -> None:
@@ -91,5 +91,5 @@ def _tls_context(ca_file: str | None) -> ssl.SSLContext:
         try:
             context.load_verify_locations(cadata=tls.read_authorities(ca_file))
         except ssl.SSLError:
-            raise CannotFoldError(f"{ca_file} holds no usable certificate") from None
+            raise CannotWrapError(f"{ca_file} holds no usable certificate") from None
     return context

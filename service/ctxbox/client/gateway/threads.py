@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from ctxbox.agents.wrapping import ThreadHeaders
+
 
 @dataclass(frozen=True)
 class Thread:
@@ -11,17 +13,9 @@ class Thread:
     subagent: str = ""
 
 
-# For each agent, the headers of the session and of the subagent. OpenCode's are set by our plugin.
-_HEADERS = {
-    "claude-code": ("x-claude-code-session-id", "x-claude-code-agent-id"),
-    "codex": ("session-id", "thread-id"),
-    "opencode": ("x-opencode-session", "x-opencode-subagent"),
-}
-
-
-def thread_of(headers: Mapping[str, str]) -> Thread | None:
-    for agent, (session_header, subagent_header) in _HEADERS.items():
-        if session := headers.get(session_header):
-            subagent = headers.get(subagent_header, session)
-            return Thread(agent, session, "" if subagent == session else subagent)
-    return None
+def thread_of(headers: Mapping[str, str], names: ThreadHeaders) -> Thread | None:
+    session = headers.get(names.session)
+    if not session:
+        return None
+    subagent = headers.get(names.subagent, session)
+    return Thread(names.agent, session, "" if subagent == session else subagent)

@@ -35,16 +35,13 @@ class UsageMeter:
     def figures(self) -> tuple[int, int]:
         """All input tokens, and those of them that were read from the cache. Zeros if the provider gave none."""
         self._end_line()
-        read = self._usage.get("cache_read_input_tokens", 0)
-        written = self._usage.get("cache_creation_input_tokens", 0)
-        # Anthropic counts the cache beside `input_tokens`, and OpenAI within it.
-        return self._usage.get("input_tokens", 0) + read + written, read + self._usage.get("cached_tokens", 0)
+        return self._usage.get("input_tokens", 0), self._usage.get("cached_tokens", 0)
 
     def _end_line(self) -> None:
         if b'"usage"' in self._line:
             with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
                 event = json.loads(self._line.removeprefix(b"data:"))
-                usage = (event.get("message") or event.get("response") or event)["usage"]
+                usage = (event.get("response") or event)["usage"]
                 counts = usage | (usage.get("input_tokens_details") or {})
                 self._usage |= {name: count for name, count in counts.items() if isinstance(count, int) and count > 0}
         self._line.clear()

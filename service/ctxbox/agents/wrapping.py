@@ -1,11 +1,21 @@
-"""The ways in which `ctxbox wrap` can run a command."""
+"""What an agent tells `ctxbox wrap`: how to point it at the gateway, and where its requests go from there."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from ctxbox.base.errors import InvalidInputError
-from ctxbox.client.credentials import is_loopback
+
+
+@dataclass(frozen=True)
+class Command:
+    """What the user asked `wrap` to run."""
+
+    words: Sequence[str]
+    program: int  # the position of the agent's name among the words
+    environment: Mapping[str, str]  # as the agent will have it
+    folder: Path
 
 
 @dataclass(frozen=True)
@@ -15,25 +25,28 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Direct:
-    """No gateway."""
+class ThreadHeaders:
+    """The headers by which an agent's requests name their session and subagent."""
 
-    launch: Launch
-    notice: str
+    agent: str
+    session: str
+    subagent: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class ThroughGateway:
+class Route:
     launch: Callable[[str], Launch]  # given the gateway's address
     # Given a request's headers, the address that the agent would have used. With None, a plugin sends only bodies.
     upstream: Callable[[Mapping[str, str]], str] | None
+    thread_headers: ThreadHeaders
     notice: str
+    folded_answer_headers: Mapping[str, str] = field(default_factory=dict)  # added to the answer to a folded request
     address_is_public: bool = False  # it is on a command line, which other users can read
     ca_file: str | None = None  # more authorities that the agent would have trusted
     folder: str | None = None  # where the agent works, if not here
 
 
-class CannotFoldError(InvalidInputError):
+class CannotWrapError(InvalidInputError):
     """The command must run unchanged."""
 
 
@@ -43,17 +56,8 @@ def checked_address(url: object, origin: str) -> str:
     except ValueError:
         parts = None
     if not (parts and parts.scheme in ("http", "https") and parts.hostname) or parts.username or parts.query:
-        raise CannotFoldError(f"{origin} is not a plain http:// or https:// address")
+        raise CannotWrapError(f"{origin} is not a plain http:// or https:// address")
     return parts.geturl().rstrip("/")
-
-
-def check_proxy(url: str, environment: Mapping[str, str], fallback: str) -> None:
-    """The agent turns to the variable `fallback` where the address's own is unset. The gateway would go around it."""
-    parts = urlsplit(url)
-    own = f"{parts.scheme.upper()}_PROXY"
-    given = {name.upper() for name, value in environment.items() if value}
-    if fallback in given and own not in given and not is_loopback(parts.hostname or ""):
-        raise CannotFoldError(f"{fallback} is set, and the gateway obeys only {own}; set that too")
 
 
 def host_of(url: str) -> str:
