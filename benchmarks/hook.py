@@ -28,7 +28,6 @@ CASES = (
     ("Prompt", recorded("claude-code", "UserPromptSubmit"), 0),
     ("Before a command that names no file", ABOUT_TO_RUN | {"tool_input": {"command": "npm test"}}, 0),
     ("Before a read", ABOUT_TO_RUN | {"tool_input": {"command": "cat build.log"}}, 0),
-    ("Displayed reply", recorded("claude-code", "MessageDisplay"), 0),
     ("Tool result", CALL, 0),
     ("Tool result of 30 KB", CALL | {"tool_response": {"stdout": BUILD_LOG}}, 0),
     ("Tool result, server takes 300 ms", CALL, 0.3),

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from ctxbox.agents.contract import Answer, Piece
+from ctxbox.agents.contract import Answer
 from ctxbox.agents.table import load_agent
 from tests.support.payloads import SHOP, observe, recorded
 
@@ -50,12 +50,6 @@ def test_a_replacement_takes_the_shape_that_the_agent_accepts():
     specific = reply(CLAUDE, "PostToolUse", Answer(output="less"), tool_response=PERSISTED)["hookSpecificOutput"]
     assert specific["updatedToolOutput"] == {"stdout": "less", "stderr": "", "interrupted": False}
     assert reply("codex", "PostToolUse.mcp", Answer(output="less")) == {"continue": False, "stopReason": "less"}
-
-
-def test_a_displayed_piece_is_no_observation_and_may_be_emptied():
-    report = load_agent(CLAUDE).read(recorded(CLAUDE, "MessageDisplay", message_id="m"), SHOP)
-    assert (report.observations, report.piece) == ((), Piece("m", 0, "ORIGINAL_REPLY", True))
-    assert reply(CLAUDE, "MessageDisplay", Answer(display=""))["hookSpecificOutput"]["displayContent"] == ""
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 import pytest
 
-from ctxbox.agents.contract import Piece
 from ctxbox.config.project import ProjectConfig
 from ctxbox.routing import replies
 from ctxbox.routing.memory import Memory, after
@@ -67,8 +66,13 @@ def test_a_file_read_is_never_altered(action):
     assert decide(action, HITS) is None
 
 
+def test_a_small_dry_run_keeps_its_one_alarming_line():
+    dry_run = "".join(f"INFO tenant {n}: would delete {48213 if n == 41 else 0} rows\n" for n in range(60))
+    assert decide("./purge --dry-run", dry_run) is None
+
+
 def test_small_excluded_and_switched_off_output_stays():
-    assert decide("make", LOG[-1900:]) is None and decide("make", LOG[-2500:])
+    assert decide("make", LOG[-8192:]) is None and decide("make", LOG[-8193:])
     assert decide("make", digest=False) is None
     for command in ("cd x && make all", "sudo make all"):
         assert decide(command, exclude_calls=("make all",)) is None
@@ -92,31 +96,10 @@ def test_a_subagents_report_is_tightened_only_where_that_pays_for_the_handle():
         assert decide(subagent, CHATTY, **obstacle) is None
 
 
-def displayed(memory, *pieces):
-    shown = []
-    for index, text in pieces:
-        memory, words = replies.display(memory, Piece("m", index, text, final=index == pieces[-1][0]))
-        shown.append(words)
-    assert memory.displayed == ""
-    return shown
-
-
-def test_a_streamed_reply_loses_filler_except_in_code_or_after_a_missed_piece():
-    line, less = "The cache is basically cold.\n", "The cache is cold.\n"
-    assert displayed(Memory(), (0, line), (1, "```\n"), (2, line), (3, "```\n" + line)) == [
-        less,
-        None,
-        None,
-        "```\n" + less,
-    ]
-    assert displayed(Memory(), (0, line), (2, line), (3, line)) == [less, None, None]
-
-
 def test_confusion_stops_compression_until_the_next_prompt():
-    piece = (0, "The cache is basically cold.")
     confused = after(Memory(), seen.Prompted("I don't understand"), prose=True)
-    assert displayed(confused, piece) == [None]
-    assert displayed(after(confused, seen.Prompted("Go on"), prose=True), piece) == ["The cache is cold."]
+    assert confused.full_prose
+    assert not after(confused, seen.Prompted("Go on"), prose=True).full_prose
 
 
 def test_only_the_agents_own_words_are_tightened_for_the_snapshot():

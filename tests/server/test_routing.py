@@ -10,8 +10,8 @@ from ctxbox.routing.redirects import LONG_RUN_FILES
 from ctxbox.server.mcp_server import overhead_bytes
 from tests.support.developer import Developer
 from tests.support.payloads import recorded
-from tests.support.real_agents import REAL_AGENTS, Call, ClaudeCode, CodexInCodeMode, Say
-from tests.support.server import eventually, free_port, text_of
+from tests.support.real_agents import REAL_AGENTS, Call, ClaudeCode, Codex, Say
+from tests.support.server import free_port, text_of
 
 LOG = "".join(f"step {number} compiled in the usual way\n" for number in range(2000))
 BUILD = "seq -f 'step %g compiled' 1000; echo 'error: no such module'; seq -f 'step %g linked' 200"
@@ -38,11 +38,6 @@ def after(developer, command, stdout, saved=None, **fields):
         "PostToolUse", tool_name="Bash", tool_input={"command": command}, tool_response=result, **fields
     )
     return said(done).get("updatedToolOutput", {}).get("stdout")
-
-
-def display(developer, text):
-    piece = {"message_id": "m", "index": 0, "final": True, "delta": text}
-    return said(developer.hook("MessageDisplay", **piece)).get("displayContent")
 
 
 async def stored(user, developer, text, **arguments):
@@ -163,13 +158,11 @@ def test_prose_is_shortened_until_the_user_is_confused(developer):
         return said(developer.hook("PostToolUse", tool_name="Agent", tool_input={}, tool_response=result))
 
     assert not said(developer.hook("UserPromptSubmit", prompt="Why is it slow?"))
-    assert eventually(lambda: display(developer, "The cache is basically cold.")) == "The cache is cold."
-    assert display(developer, f"The cache is basically cold.\n\nUse {TOKEN}") is None
     assert report()
     developer.hook("Stop", last_assistant_message="Great question! The cache is basically cold.")
     assert "The cache is cold." in developer.restore()
     assert said(developer.hook("UserPromptSubmit", prompt="I don't understand"))["additionalContext"] == EXPLAIN_FULLY
-    assert display(developer, "The cache is basically cold.") is None and not report()
+    assert not report()
 
 
 @pytest.mark.parametrize("kind", REAL_AGENTS)
@@ -183,7 +176,7 @@ def test_a_real_agents_model_gets_the_text_once_a_redirect_and_a_digest(kind, de
     assert "openWorldHint" not in requests[0] and "alwaysLoad" not in requests[0]  # so they are no overhead
     assert "ctxbox: not run" in requests[1] and "usual way" not in requests[2]
     assert "error: no such module" in requests[2] and "usual way" in requests[3]
-    is_replaced = kind is not CodexInCodeMode  # there, the model's script needs the whole result
+    is_replaced = kind is ClaudeCode  # in Codex, a replacement would lose the exit code
     assert ("ctxbox shortened" in requests[2], "step 500 compiled" not in requests[2]) == (is_replaced,) * 2
 
 
@@ -198,3 +191,28 @@ async def test_claude_code_takes_a_digest_for_its_preview_and_a_subagents_tight_
     assert told(requests[3]) == {1}  # the subagent's; Claude Code holds them back from its first request
     assert "The cache is cold." in requests[4] and "Great question" not in requests[4]
     assert "Great question" in await stored(user, developer, re.findall(r"out_[0-9a-f]{16}", requests[4])[-1])
+
+
+def test_codex_shows_its_model_a_failed_scripts_whole_log_and_its_exit_code(developer):
+    developer.run("ctxbox", "init", "--agent", "codex")
+    agent = Codex(developer)
+    scripts = (agent.shell(f"seq -f 'INFO {name} %g done' {count}; exit 3") for name, count in (("a", 120), ("b", 900)))
+    requests = agent.run("Go.", *scripts, Say("Done."))
+    assert all(f"INFO a {number} done" in requests[1] for number in range(1, 121))
+    assert "INFO b 450 done" in requests[2] and "ctxbox shortened" not in requests[2]
+    assert requests[2].count("exited with code 3") == 2
+
+
+def test_claude_code_prints_a_reply_as_written_even_with_the_last_releases_wiring(developer):
+    reply = "The migration is basically ready. Install the Really Simple SSL plugin."
+    developer.run("ctxbox", "init", "--agent", "claude-code")
+    file = developer.project / ".claude/settings.json"
+    wired = file.read_text()
+    settings = json.loads(wired)
+    settings["hooks"]["MessageDisplay"] = settings["hooks"]["Stop"]
+    file.write_text(json.dumps(settings, indent=2))
+    agent = ClaudeCode(developer)
+    agent.run("Go.", Say(reply))
+    assert json.loads(agent.output)["result"] == reply
+    developer.run("ctxbox", "init", "--agent", "claude-code")
+    assert json.loads(file.read_text()) == json.loads(wired)

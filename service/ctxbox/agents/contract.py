@@ -36,16 +36,6 @@ class Checkout:
 
 
 @dataclass(frozen=True)
-class Piece:
-    """Whole lines of a reply that are about to be displayed. Pieces are answered and never recorded."""
-
-    message: str
-    index: int  # from 0
-    text: str
-    final: bool
-
-
-@dataclass(frozen=True)
 class Report:
     """What one payload says. Without a session, it is ignored."""
 
@@ -53,7 +43,6 @@ class Report:
     observations: tuple[Observation, ...] = ()
     subagent: str = ""
     restricted: bool = False  # the caller may lack our MCP tools, so nothing may send it to them
-    piece: Piece | None = None
     reuses_id: bool = True  # a new start under a known id is a new conversation, not a start that came late
     narration: tuple[Narrated, ...] = ()  # said before the observations
 
@@ -66,7 +55,6 @@ class Answer:
     restores: bool = False  # that text holds the snapshot
     denial: str = ""  # why the call must not run. No answer can allow a call, or change it
     output: str = ""  # in place of the call's result
-    display: str | None = None  # in place of the piece, on the screen only; it may be empty
 
 
 @dataclass(frozen=True)
@@ -123,6 +111,7 @@ class ConfigFile:
     trailing_commas: bool = False  # whether the agent accepts them in this JSON file
     required: Mapping[str, object] = field(default_factory=dict)  # top-level keys without which the file is refused
     other_names: tuple[str, ...] = ()  # the agent reads these too; one that exists is edited instead of adding `path`
+    retired: tuple[Item, ...] = ()  # entries that an earlier `ctxbox init` wrote, and that the next one takes out
 
 
 @dataclass(frozen=True)

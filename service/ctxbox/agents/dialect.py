@@ -80,7 +80,7 @@ class Dialect:
         self.guests = guests or {}  # agents that also run this one's hooks, each with a field that only it sends
 
     def needs_answer(self, payload: Payload) -> bool:
-        """Whether the agent waits for the server. It also does when one of the next three methods says so.
+        """Whether the agent waits for the server. It also does when one of the next two methods says so.
 
         Any other event is delivered in the background.
         """
@@ -117,10 +117,6 @@ class Dialect:
             return False
         response = json.dumps(payload.get("tool_response"), ensure_ascii=False)
         return kind == "subagent" or len(response.encode(errors="replace")) > SMALL_RESULT_BYTES
-
-    def is_display(self, payload: Payload) -> bool:
-        """Whether this is a piece of a reply on its way to the screen. It gets a short wait, and is never spooled."""
-        return payload.get("hook_event_name") == "MessageDisplay"
 
     def can_warn(self, payload: Payload) -> bool:
         """Whether this event can show the user a message without adding to the session."""

@@ -13,9 +13,6 @@ class Memory:
     reads: tuple[str, ...] = ()  # files read since it last did something else
     reminded: bool = False
     full_prose: bool = False  # the user is confused, or the project wants no prose compressed
-    message: str = ""  # the reply that is being displayed,
-    next_piece: int = 0  # the piece of it that is due,
-    displayed: str = ""  # and the pieces so far
 
 
 def affects_memory(observation: seen.Observation) -> bool:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from ctxbox.agents.dialect import SERVER_NAME
-from ctxbox.base.text import size
+from ctxbox.base.text import RESULT_LIMIT_BYTES, size
 from ctxbox.compressor.digest.for_hook import strict_digest
 from ctxbox.compressor.digest.output import DEFAULT_LIMIT_BYTES
 from ctxbox.compressor.prose.shortening import Level, compress_prose
@@ -72,12 +72,13 @@ def _digest(call: seen.ToolFinished, shown_bytes: int, verbatim: bool) -> Shorte
     kind = _kind_of_output(call.action)
     if kind is Output.EXACT:
         return None
+    may_lose_lines = kind is Output.OTHER and size(call.output) > RESULT_LIMIT_BYTES
     # Less than half is not worth the chance that the agent has to fetch what was left out.
-    limit_bytes = min(max(shown_bytes // 2, _SMALLEST_DIGEST_BYTES), DEFAULT_LIMIT_BYTES)
+    limit_bytes = min(max(shown_bytes // 2, _SMALLEST_DIGEST_BYTES), DEFAULT_LIMIT_BYTES) if may_lose_lines else 0
     digest = strict_digest(call.output, limit_bytes=limit_bytes)
     if digest is None:
         return None
-    is_allowed = verbatim if digest.lossless else kind is Output.OTHER
+    is_allowed = verbatim if digest.lossless else may_lose_lines
     return Shorter(digest.text, digest.lossless) if is_allowed else None
 
 

@@ -11,7 +11,6 @@ from ctxbox.agents.contract import (
     Item,
     OffSwitch,
     Payload,
-    Piece,
     Programs,
     Report,
 )
@@ -30,7 +29,6 @@ _MATCHERS = {
     "PostToolUseFailure": "",
     "SubagentStart": "",
     "SubagentStop": "",
-    "MessageDisplay": "",
     "Stop": "",
     "PreCompact": "",
     "SessionEnd": "",
@@ -43,10 +41,6 @@ _SEARCH_LIMIT = Limit(20_000, _PREVIEW_BYTES)
 
 
 def _read(payload: Payload, checkout: Checkout) -> Report:
-    index, delta = payload.get("index"), text(payload, "delta")
-    if payload.get("hook_event_name") == "MessageDisplay" and isinstance(index, int):
-        piece = Piece(text(payload, "message_id"), index, delta, payload.get("final") is True)
-        return Report(text(payload, "session_id"), piece=piece)
     return common_hooks.report(payload, _observation(payload, checkout), equipped=("general-purpose",))
 
 
@@ -68,8 +62,6 @@ def _replaceable_bytes(payload: Payload, call: seen.ToolFinished) -> int | None:
 
 
 def _reply(payload: Payload, answer: Answer) -> str:
-    if answer.display is not None:
-        return common_hooks.reply(payload, answer, displayContent=answer.display)
     if answer.output:
         return common_hooks.reply(payload, answer, updatedToolOutput=_result_with(payload, answer.output))
     return common_hooks.reply(payload, answer)
@@ -129,9 +121,11 @@ def _action(payload: Payload, checkout: Checkout) -> seen.Action:
 
 def _configs(programs: Programs) -> tuple[ConfigFile, ...]:
     enabled = Item(("enabledMcpjsonServers",), SERVER_NAME, lambda name: name == SERVER_NAME)
+    hooks = launching.command_hooks(programs, "claude-code", _MATCHERS)
+    retired = launching.command_hooks(programs, "claude-code", {"MessageDisplay": ""})
     return (
         ConfigFile(".mcp.json", (launching.server_entry("mcpServers", programs),)),
-        ConfigFile(".claude/settings.json", (enabled, *launching.command_hooks(programs, "claude-code", _MATCHERS))),
+        ConfigFile(".claude/settings.json", (enabled, *hooks), retired=retired),
     )
 
 

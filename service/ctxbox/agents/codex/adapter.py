@@ -50,23 +50,20 @@ def _read(payload: Payload, checkout: Checkout) -> Report:
 
 
 def _replaceable_bytes(payload: Payload, call: seen.ToolFinished) -> int | None:
-    """In code mode a result goes to the model's script, which needs all of it, and only what that prints is shown."""
-    if call.failed or call.call_id.startswith(_CODE_MODE_CALL):
+    """Only an MCP result can be replaced. A command's would lose its exit code, which Codex does not give to hooks.
+
+    In code mode a result goes to the model's script, which needs all of it, and only what that prints is shown.
+    """
+    if call.failed or call.call_id.startswith(_CODE_MODE_CALL) or not isinstance(call.action, seen.CallMcp):
         return None
-    is_text = common_hooks.is_all_text(payload.get("tool_response"))
-    return _LIMIT.shown(size(call.output)) if is_text and isinstance(call.action, seen.Shell | seen.CallMcp) else None
-
-
-def _as_shown(payload: Payload, output: str) -> str:
-    is_command = payload.get("tool_name") == "Bash"
-    return f"{output}\n[Codex gives hooks no exit code; `ctxbox run` keeps it]" if is_command else output
+    return _LIMIT.shown(size(call.output)) if common_hooks.is_all_text(payload.get("tool_response")) else None
 
 
 def _reply(payload: Payload, answer: Answer) -> str:
     if not answer.output:
         return common_hooks.reply(payload, answer)
     # The turn goes on, with this for the result. `decision: block` would also abort a script in code mode.
-    result = "\n\n".join(filter(None, (_as_shown(payload, answer.output), answer.context)))
+    result = "\n\n".join(filter(None, (answer.output, answer.context)))
     return json.dumps({"continue": False, "stopReason": result})
 
 
@@ -128,5 +125,5 @@ AGENT = Agent(
     "Until then Codex skips them without a word.",
     cuts_instructions=True,
     limits=Limits(_LIMIT),
-    abilities=Abilities(denies=True, replaceable_bytes=_replaceable_bytes, as_shown=_as_shown),
+    abilities=Abilities(denies=True, replaceable_bytes=_replaceable_bytes),
 )

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Sequence
 from functools import partial
 
-from ctxbox.agents.contract import Answer, CallOrigin, Piece
+from ctxbox.agents.contract import Answer, CallOrigin
 from ctxbox.agents.deliveries import Delivery
 from ctxbox.agents.fields import mapping
 from ctxbox.agents.table import load_agent
@@ -16,7 +16,7 @@ from ctxbox.base.errors import CtxboxError
 from ctxbox.base.text import size
 from ctxbox.compressor.prose.shortening import signals_confusion
 from ctxbox.config.server import Settings
-from ctxbox.routing import memory, redirects, replies, results
+from ctxbox.routing import memory, redirects, results
 from ctxbox.routing.instructions import AFTER_FIRST_LINE, EXPLAIN_FULLY
 from ctxbox.sessions import observations as seen
 from ctxbox.store.database import Database
@@ -70,11 +70,7 @@ class Router:
             self._savings.add(SavingsEntry(user_id, session.project, source, replaced_bytes, size(words)))
 
     async def _decide(self, user_id: int, session: CurrentSession, delivery: Delivery) -> Answer:
-        match delivery.report.piece or next(iter(delivery.report.observations), None):
-            case Piece() as piece if delivery.config.prose and delivery.whole:
-                step = partial(replies.display, piece=piece)
-                shorter = await change_memory(self._database, session.id, delivery.report.subagent, step)
-                return Answer(display=shorter if delivery.verbatim else None)
+        match next(iter(delivery.report.observations), None):
             case seen.SessionStarted(seen.Start.NEW | seen.Start.COMPACTED) | seen.SubagentStarted():
                 return Answer(context=AFTER_FIRST_LINE if load_agent(delivery.agent).cuts_instructions else "")
             case seen.Prompted(text) if delivery.config.routing and signals_confusion(text):

@@ -48,7 +48,7 @@ class Events:
         if len(lines) > MAX_BATCH_EVENTS:
             raise InvalidInputError(f"a batch holds at most {MAX_BATCH_EVENTS} events; send several")
         results = _read_all(lines) if len(body) <= INLINE_BYTES else await asyncio.to_thread(_read_all, lines)
-        deliveries = [result for result in results if isinstance(result, Delivery) and not result.report.piece]
+        deliveries = [result for result in results if isinstance(result, Delivery)]
         user_id = caller.identity.user_id
         await record(self._database, user_id, deliveries, keep_ended=self._keep_ended)
         await self._router.remember(user_id, deliveries)

@@ -16,7 +16,6 @@ from ctxbox.client.hook.spool import Spool, remove_expired, size_of
 
 ANSWER_WAIT_SECONDS = 1.5
 LONG_WAIT_SECONDS = 5  # for a digest, and for a snapshot that comes late
-DISPLAY_WAIT_SECONDS = 0.3  # someone is watching the screen
 
 _BACKGROUND_WAIT_SECONDS = 5
 _BATCH_EVENTS = 250
@@ -28,17 +27,16 @@ def ask(login: Login, spool: Spool, name: str | None, envelope: bytes, wait_seco
     if len(_batches(spool.pending())) > 1 or spool.strays():  # it carries on if our time runs out
         deliver_in_background(login, spool)
     replies: list[str] = []
-    silence_seconds = max(wait_seconds, ANSWER_WAIT_SECONDS)  # to miss a shorter wait is no outage
     finished = _thread.allocate_lock()
 
     def send() -> None:
         try:
-            _adopt_strays(login, spool, silence_seconds)
+            _adopt_strays(login, spool, wait_seconds)
             earlier = [other for other in spool.pending() if name is None or other < name]
             *first_batches, last_batch = _batches(earlier) or [[]]
             for batch in first_batches:
-                _send(login, spool, batch, silence_seconds)
-            replies.append(_send(login, spool, last_batch, silence_seconds, asking=envelope))
+                _send(login, spool, batch, wait_seconds)
+            replies.append(_send(login, spool, last_batch, wait_seconds, asking=envelope))
             if name:
                 spool.remove(name)
         except CtxboxError:
@@ -49,7 +47,7 @@ def ask(login: Login, spool: Spool, name: str | None, envelope: bytes, wait_seco
     # A thread, because no socket timeout covers a name lookup or a reply that trickles in.
     finished.acquire()
     _thread.start_new_thread(send, ())
-    if not finished.acquire(timeout=wait_seconds) and wait_seconds == silence_seconds:
+    if not finished.acquire(timeout=wait_seconds):
         spool.note_trouble(_away(login, "no answer in time"), silent=True)
     return replies[0] if replies else None
 

@@ -19,6 +19,8 @@ from ctxbox.protocol.hooks import PROBE_KEY
 def handle(agent: str, payload: dict[str, object], *, borrowed: bool) -> str:
     """The agent's reply, if any. `borrowed` says that the event came through another agent's hooks."""
     dialect = DIALECTS[agent]
+    if payload.get("hook_event_name") == "MessageDisplay":
+        return ""
     login = load_login()
     spool = Spool(login)
     reply = None
@@ -27,7 +29,7 @@ def handle(agent: str, payload: dict[str, object], *, borrowed: bool) -> str:
     elif PROBE_KEY in payload:
         envelope = build_envelope(agent, dialect, payload)
         reply = delivery.ask(login, spool, None, envelope, delivery.LONG_WAIT_SECONDS)
-    elif dialect.is_display(payload) or dialect.about_to_read(payload):
+    elif dialect.about_to_read(payload):
         reply = None if borrowed else _consult(agent, payload, login, spool)
     else:
         if payload.get("hook_event_name") in SIGNALLED_EVENTS:
@@ -42,13 +44,10 @@ def handle(agent: str, payload: dict[str, object], *, borrowed: bool) -> str:
 
 def _consult(agent: str, payload: dict[str, object], login: Login, spool: Spool) -> str | None:
     """For an event that matters only now, and so is never spooled."""
-    dialect = DIALECTS[agent]
-    is_display = dialect.is_display(payload)
-    if spool.trouble() if is_display else spool.was_silent_recently():
+    if spool.was_silent_recently():
         return None
-    envelope = build_envelope(agent, dialect, payload, uncut=is_display)
-    wait_seconds = delivery.DISPLAY_WAIT_SECONDS if is_display else delivery.ANSWER_WAIT_SECONDS
-    return delivery.ask(login, spool, None, envelope, wait_seconds) if envelope else None
+    envelope = build_envelope(agent, DIALECTS[agent], payload)
+    return delivery.ask(login, spool, None, envelope, delivery.ANSWER_WAIT_SECONDS) if envelope else None
 
 
 def _record_and_restore(

@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import tomlkit
@@ -15,7 +16,7 @@ from ctxbox.client.init.json_text import JsonText, Path
 def with_entries(config: ConfigFile, text: str) -> str:
     if config.path.endswith(".toml"):
         return _edit_toml(config, text, adding=True)
-    document = _json(config, text)
+    document = _json(config, without_entries(replace(config, entries=()), text))
     for key, value in config.required.items():
         if isinstance(document.value, dict) and key not in document.value:
             document.add((), key, value)
@@ -40,7 +41,7 @@ def without_entries(config: ConfigFile, text: str) -> str:
         return _edit_toml(config, text, adding=False)
     document = _json(config, text)
     untouched = document.text
-    for entry in config.entries:
+    for entry in (*config.entries, *config.retired):
         present = _lookup(document.value, entry)
         if isinstance(entry, Member):
             places: list[Path] = [entry.path] if entry.is_ours(present) else []
