@@ -13,6 +13,7 @@ import threading
 import time
 from pathlib import Path
 
+from ctxbox.protocol.version import OWN_VERSIONS
 from tests.support.developer import Developer
 from tests.support.http_stub import http_stub
 from tests.support.payloads import recorded
@@ -50,7 +51,7 @@ def measure(payload, delay, runs):
 
     def answer(*_):
         over.wait(delay)
-        return 200, "application/json", b'{"reply": ""}'
+        return 200, "application/json", json.dumps({"reply": "", **OWN_VERSIONS}).encode()
 
     with tempfile.TemporaryDirectory() as folder, http_stub(answer) as url, socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

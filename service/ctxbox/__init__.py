@@ -3,4 +3,4 @@
 The public surface is the commands, MCP tools, routes and settings in docs/reference.md. The modules are internal.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

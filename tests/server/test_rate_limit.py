@@ -32,7 +32,8 @@ async def test_a_user_over_the_rate_is_told_so_and_loses_no_event_and_nobody_els
     server = start_server(request_burst=4, requests_per_second=0.001)
     user = server.user()
     async with user.bridge(tmp_path, "legacy") as client:
-        assert [user.request("GET", "/v1/whoami").status_code for _ in range(4)] == [200, 200, 200, 429]
+        # The bridge has asked for the server's version, and has passed on `initialize`.
+        assert [user.request("GET", "/v1/whoami").status_code for _ in range(3)] == [200, 200, 429]
         assert "request rate" in text_of(await client.call_tool("ctx_stats"))
     assert 0 < int(server.user(user.name).request("GET", "/v1/whoami").headers["Retry-After"]) <= 1000
     assert server.user().request("GET", "/v1/whoami").status_code == 200

@@ -23,3 +23,7 @@ class BusyError(CtxboxError):
 
 class UnavailableError(CtxboxError):
     """Docker, Postgres or the server did not answer."""
+
+
+class VersionError(UnavailableError):
+    """The client and the server speak different protocols, so one of them must be upgraded."""

@@ -1,4 +1,4 @@
-"""Stands before every route: checks the Host and Origin, the token, then the rate. Closed unless listed as open."""
+"""Stands before every route: checks the Host and Origin, the token, the protocol, then the rate."""
 
 import math
 from contextlib import suppress
@@ -17,6 +17,7 @@ from ctxbox.server.cluster.forwarding import Forwarding
 from ctxbox.server.dashboard.access import admit, is_for_browsers
 from ctxbox.server.rate_limit import RateLimit
 from ctxbox.server.replies import error_reply
+from ctxbox.server.versions import refuse_other_protocol
 from ctxbox.store.database import Database
 from ctxbox.store.tokens import Tokens
 
@@ -51,7 +52,7 @@ class Gate:
             if identity and self._forwarding and await self._forwarding.served_elsewhere(scope, receive, send):
                 scope["instead_of_route"] = "forwarded"  # for the metrics and the log
                 return
-            await (refusal or self._over_rate(scope) or self._app)(scope, receive, send)
+            await (refusal or refuse_other_protocol(scope) or self._over_rate(scope) or self._app)(scope, receive, send)
 
     async def _refusal(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)

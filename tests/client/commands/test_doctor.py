@@ -7,13 +7,13 @@ from contextlib import closing
 import pytest
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
-from ctxbox import __version__
 from ctxbox.agents.table import DIALECTS
 from ctxbox.client.credentials import Login
 from ctxbox.client.doctor.results import Status
 from ctxbox.client.doctor.sandboxes import SCRIPTS, judge_limits
 from ctxbox.client.doctor.service import check_service
 from ctxbox.client.http.connection import Server
+from ctxbox.protocol.version import OWN_VERSIONS
 from ctxbox.sandbox.docker.backend import DockerBackend
 from ctxbox.sandbox.kubernetes.backend import KubernetesBackend
 from ctxbox.sandbox.languages import LANGUAGES
@@ -81,11 +81,12 @@ def test_a_server_that_is_away_is_named_with_the_engine_that_keeps_it_from_start
 
 def test_another_program_or_version_at_the_address_is_named(developer):
     def answer(request, _):
-        said = {"/readyz": {"postgres": True, "docker": True}, "/v1/whoami": {"user": "a", "roots": [], "version": "9"}}
+        account = {"user": "a", "roots": [], "version": "9", "protocol": 99}
+        said = {"/readyz": {"postgres": True, "docker": True}, "/v1/whoami": account}
         return 200 if request.path in said else 503, "application/json", json.dumps(said.get(request.path)).encode()
 
     with http_stub(answer) as url, mock_engine() as engine:
-        assert "install ctxbox 9" in failures(developer, CTXBOX_URL=url)["version"]
+        assert "on this machine to 9" in failures(developer, CTXBOX_URL=url)["version"]
         elsewhere = {"CTXBOX_URL": f"{url}/wiki", "DOCKER_HOST": f"tcp://127.0.0.1:{engine.server_port}"}
         assert "not as a ctxbox server" in failures(developer, **elsewhere)["server"]
 
@@ -93,7 +94,7 @@ def test_another_program_or_version_at_the_address_is_named(developer):
 @pytest.mark.parametrize("backend", [DockerBackend.name, KubernetesBackend.name])
 @pytest.mark.parametrize(("answers", "status"), [(True, Status.OK), (False, Status.FAILED)])
 def test_a_server_is_known_whichever_backend_it_has(backend, answers, status):
-    account = {"user": "a", "roots": [], "version": __version__}
+    account = {"user": "a", "roots": [], **OWN_VERSIONS}
     said = {"/readyz": {"postgres": True, backend: answers}, "/v1/whoami": account}
     with (
         http_stub(lambda request, _: (200, "application/json", json.dumps(said[request.path]).encode())) as url,

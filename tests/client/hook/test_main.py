@@ -9,12 +9,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from ctxbox.protocol.version import OWN_VERSIONS
 from tests.support.developer import Developer
 from tests.support.http_stub import http_stub
 from tests.support.server import eventually
 
 TOKEN = "ghp_" + "q7Zp2Lm9Xv4Kd8Rt1Bn6Wc3Hy5Js0Fg2Ae7U"
-CONFIRMED = (200, "application/json", b'{"reply": "answered"}')
+CONFIRMED = (200, "application/json", json.dumps({"reply": "answered", **OWN_VERSIONS}).encode())
 
 
 @pytest.fixture
@@ -152,9 +153,9 @@ def test_https_is_verified_and_a_chunked_answer_under_a_prefix_is_read(tmp_path)
 
     def answer(request, _):
         paths.append(request.path)
-        request.wfile.write(
-            b'HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n9\r\n{"reply":\r\n5\r\n"hi"}\r\n0\r\n\r\n'
-        )
+        body = json.dumps({"reply": "hi", **OWN_VERSIONS}).encode()
+        chunks = b"".join(b"%x\r\n%s\r\n" % (len(part), part) for part in (body[:9], body[9:], b""))
+        request.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n" + chunks)
 
     with http_stub(answer, tls) as url:
         developer.env |= {"CTXBOX_URL": f"{url}/team", "CTXBOX_TOKEN": "test-token"}

@@ -18,6 +18,7 @@ from ctxbox.client.credentials import Login
 from ctxbox.client.http.connection import Cancellation, Server
 from ctxbox.client.http.proxies import proxy_for
 from ctxbox.client.http.tls import tls_context
+from ctxbox.protocol.version import OWN_VERSIONS
 from tests.support.certificates import issue
 from tests.support.developer import Developer
 from tests.support.http_stub import http_stub
@@ -67,15 +68,16 @@ def tunnelling_proxy(port):
 def test_the_commands_and_the_hook_both_go_through_the_https_proxy(issued, tmp_path):
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(issued / "cert.pem", issued / "key.pem")
-    answer = (200, "application/json", json.dumps({"user": "maya", "reply": "hi"}).encode())
+    answer = (200, "application/json", json.dumps({"user": "maya", "reply": "hi", **OWN_VERSIONS}).encode())
     developer = Developer(tmp_path)
     with http_stub(lambda *_: answer, tls) as url, tunnelling_proxy(int(url.rpartition(":")[2])) as (proxy, seen):
         developer.env["HTTPS_PROXY"] = proxy
         login = developer.run("ctxbox", "login", f"https://{NAME}", "--ca-file", issued / "ca.pem", input="token")
         assert "as maya" in login.stderr
-        assert seen == [(f"{NAME}:443", "Basic bWU6cHc=", None)]
+        assert set(seen) == {(f"{NAME}:443", "Basic bWU6cHc=", None)}
+        seen.clear()
         assert developer.hook("PreCompact").stdout == "hi"
-        assert len(seen) > 1
+        assert seen
 
 
 @pytest.mark.parametrize(
@@ -143,7 +145,7 @@ def test_a_connection_is_used_again_and_a_cancellation_drops_it_before_any_answe
         assert dropped.wait(60)
         assert "lost the connection" in str(call.exception())
         assert server.call("GET", "/") == {}
-    assert ports[0] == ports[1] != ports[2]
+    assert ports[0] == ports[1] == ports[2] != ports[3]  # the first request asks for the server's version
 
 
 @pytest.mark.parametrize("url", ["box.test", "ftp://box.test", "http://", "http://box.test:0", "http://box.test:x"])

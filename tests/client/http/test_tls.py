@@ -11,6 +11,7 @@ from ctxbox.base.errors import InvalidInputError
 from ctxbox.base.tls import accepting_ordinary_authorities
 from ctxbox.client.credentials import load_login, save_login
 from ctxbox.client.http.tls import tls_context
+from ctxbox.protocol.version import OWN_VERSIONS
 from tests.support.certificates import issue
 from tests.support.developer import Developer
 from tests.support.http_stub import http_stub
@@ -28,7 +29,7 @@ def test_a_ca_given_once_serves_the_commands_the_bridge_and_the_hook(issued, tmp
     def answer(request, _):
         seen.append(request.path.partition("?")[0])
         fields = {"user": "me", "reply": "hi", "executions": [], "jsonrpc": "2.0", "result": {"pong": True}}
-        return 200, "application/json", json.dumps(fields).encode()
+        return 200, "application/json", json.dumps(fields | OWN_VERSIONS).encode()
 
     developer, given = Developer(tmp_path), tmp_path / "ca.pem"
     given.write_bytes((issued / "ca.pem").read_bytes())

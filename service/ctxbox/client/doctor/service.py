@@ -7,9 +7,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ctxbox import __version__
-from ctxbox.base.errors import CtxboxError, DeniedError, UnavailableError
+from ctxbox.base.errors import CtxboxError, DeniedError, UnavailableError, VersionError
 from ctxbox.client.credentials import is_loopback
-from ctxbox.client.doctor.results import Check, CheckResult, failure, ok
+from ctxbox.client.doctor.results import Check, CheckResult, failure, ok, warning
 from ctxbox.client.http.connection import Server
 
 SERVER_LOG = "the server's log (under Compose: `docker compose logs server`)"
@@ -47,6 +47,10 @@ def check_service(server: Server, check_local_engine: Check) -> Generator[CheckR
     yield ok("database", "answers the server")
     try:
         account: Mapping[str, Any] = server.call("GET", "/v1/whoami", seconds=_WAIT_SECONDS)
+    except VersionError as error:
+        fact, _, fix = str(error).partition(": ")
+        yield failure("version", fact, fix)
+        return None
     except DeniedError as error:
         yield failure("token", str(error), f"run `ctxbox login {server.url}`, and unset CTXBOX_TOKEN if it is stale")
         return None
@@ -57,8 +61,8 @@ def check_service(server: Server, check_local_engine: Check) -> Generator[CheckR
     if account["version"] == __version__:
         yield ok("version", __version__)
     else:
-        fact = f"this client is {__version__} and the server is {account['version']}"
-        yield failure("version", fact, f"install ctxbox {account['version']} here, or upgrade the server")
+        fact = f"this client is {__version__} and the server is {account['version']}, which still work together"
+        yield warning("version", fact, f"install ctxbox {account['version']} here, or upgrade the server")
     return account
 
 

@@ -10,14 +10,16 @@ import os
 import sys
 import time
 
-from ctxbox.base.errors import BusyError, CtxboxError, DeniedError, UnavailableError
+from ctxbox.base.errors import BusyError, CtxboxError, DeniedError, UnavailableError, VersionError
 from ctxbox.client.credentials import Login, load_login
 from ctxbox.client.hook.spool import Spool, remove_expired, size_of
+from ctxbox.protocol.version import refusal_of_server
 
 ANSWER_WAIT_SECONDS = 1.5
 LONG_WAIT_SECONDS = 5  # for a digest, and for a snapshot that comes late
 
 _BACKGROUND_WAIT_SECONDS = 5
+_KEPT_UNTIL_UPGRADE = "Events are kept on this machine until then"
 _BATCH_EVENTS = 250
 _BATCH_BYTES = 400 * 1024  # with the largest envelope, still under the 1 MiB that proxies commonly allow
 
@@ -158,11 +160,15 @@ def _confirmed(login: Login, status: int, body: bytes) -> dict[str, object]:
         raise DeniedError(f"{login.url} refused your token, so this session is not recorded; run `ctxbox login`")
     if status == 429:
         raise BusyError(f"you are over the request rate of {login.url}; events are kept on this machine and sent later")
-    if status != 200:
+    if status not in (200, 426):
         raise UnavailableError(_away(login, f"HTTP {status}"))
     answer: dict[str, object] = json.loads(body) if body.startswith(b"{") else {}
+    if status == 426 and "error" in answer:
+        raise VersionError(f"{answer['error']}. {_KEPT_UNTIL_UPGRADE}")
     if not isinstance(answer.get("reply"), str):  # a sign-in page or a proxy, perhaps
         raise UnavailableError(_away(login, "the answer was not from ctxbox"))
+    if refusal := refusal_of_server(answer):
+        raise VersionError(f"{refusal}. {_KEPT_UNTIL_UPGRADE}")
     return answer
 
 

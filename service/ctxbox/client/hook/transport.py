@@ -5,6 +5,7 @@ import socket
 import time
 
 from ctxbox.client.credentials import Login, is_loopback
+from ctxbox.protocol.version import PROTOCOL, PROTOCOL_HEADER
 
 _REPLY_LIMIT_BYTES = 4 * 1024 * 1024
 
@@ -20,6 +21,7 @@ def post(login: Login, path: str, body: bytes, deadline: float) -> tuple[int, by
         host, port = authority, "443" if scheme == "https" else "80"
     host = host.strip("[]")
     headers = {"Authorization": f"Bearer {login.token}", "Content-Type": "application/x-ndjson"}
+    headers[PROTOCOL_HEADER] = str(PROTOCOL)
     if not is_loopback(host) and (os.environ.get(f"{scheme}_proxy") or os.environ.get(f"{scheme.upper()}_PROXY")):
         return _post_by_proxy_rules(login, path, headers, body, deadline)
     headers |= {"Host": authority, "Content-Length": str(len(body)), "Connection": "close"}

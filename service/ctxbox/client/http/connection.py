@@ -9,16 +9,33 @@ from urllib.parse import quote
 
 import httpx2
 
-from ctxbox.base.errors import BusyError, CtxboxError, DeniedError, InvalidInputError, NotFoundError, UnavailableError
+from ctxbox.base.errors import (
+    BusyError,
+    CtxboxError,
+    DeniedError,
+    InvalidInputError,
+    NotFoundError,
+    UnavailableError,
+    VersionError,
+)
 from ctxbox.client.credentials import Login, load_login
 from ctxbox.client.http import tls
 from ctxbox.client.http.proxies import proxy_for
 from ctxbox.git.project import checkout_root, project_id
 from ctxbox.protocol.headers import CHECKOUT_HEADER, PROJECT_HEADER, WORKSPACE_HEADER
+from ctxbox.protocol.version import PROTOCOL, PROTOCOL_HEADER, refusal_of_server
 
 _CONNECT_SECONDS = 10
+_CHECK_SECONDS = 30
 _IDLE_SECONDS = 50  # under the server's keep-alive, so that a reused connection is not closing as we write
-_ERRORS = {400: InvalidInputError, 401: DeniedError, 403: DeniedError, 404: NotFoundError, 429: BusyError}
+_ERRORS = {
+    400: InvalidInputError,
+    401: DeniedError,
+    403: DeniedError,
+    404: NotFoundError,
+    426: VersionError,
+    429: BusyError,
+}
 _OF_PROXIES = (502, 503, 504)
 _BEFORE_SENDING = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 
@@ -82,6 +99,8 @@ class Server:
         if not (login.token and login.token.isascii() and login.token.isprintable()):
             raise InvalidInputError("that is not a token: a token is one line that starts with ctxbox_")
         self._headers = {"Authorization": f"Bearer {login.token}", "Content-Type": "application/json"}
+        self._headers[PROTOCOL_HEADER] = str(PROTOCOL)
+        self._is_protocol_checked = False
         self._tls = tls.tls_context(login.ca_file) if self.url.lower().startswith("https:") else None
         self._proxy = proxy_for(self.url)
         self._idle: list[_Connection] = []
@@ -113,6 +132,35 @@ class Server:
     ) -> Iterator[httpx2.Response]:
         """Yields the response with its body unread. `seconds` is the longest silence to bear."""
         cancellation = cancellation or Cancellation()
+        if not self._is_protocol_checked and path != "/readyz":  # that one must answer without the database
+            self._check_protocol(seconds, cancellation)
+        with self._send(method, path, body, headers, seconds, cancellation) as response:
+            yield response
+
+    def _check_protocol(self, seconds: float, cancellation: Cancellation) -> None:
+        """Asks the server's version before the first request, since 0.1.0 would act on one that it misreads.
+
+        Any other failure is left for that request to meet and to word.
+        """
+        with self._send("GET", "/v1/whoami", None, None, min(seconds, _CHECK_SECONDS), cancellation) as response:
+            content = response.read()
+        with contextlib.suppress(ValueError):
+            match json.loads(content):
+                case {"user": str(), "version": str()} as account:
+                    if refusal := refusal_of_server(account):
+                        raise VersionError(refusal)
+        self._is_protocol_checked = response.is_success
+
+    @contextlib.contextmanager
+    def _send(
+        self,
+        method: str,
+        path: str,
+        body: bytes | Iterator[bytes] | None,
+        headers: Mapping[str, str] | None,
+        seconds: float,
+        cancellation: Cancellation,
+    ) -> Iterator[httpx2.Response]:
         request = httpx2.Request(
             method,
             self.url + path,

@@ -4,6 +4,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from ctxbox.protocol.version import OWN_VERSIONS
 from ctxbox.server.bodies import read_body
 from ctxbox.server.requests import caller_of, services_of
 
@@ -16,7 +17,7 @@ async def _hooks(request: Request) -> Response:
     services = services_of(request)
     caller = caller_of(request)
     received = await services.events.receive(caller, body, answer=wants_answer)
-    answer = {"reply": received.reply, "skipped": received.skipped}
+    answer = {"reply": received.reply, "skipped": received.skipped, **OWN_VERSIONS}
     if "tokens" in request.query_params:  # to tell whose a spool is, once its token has been replaced
         answer["tokens"] = await services.tokens.ids_of(caller.identity.user_id)
     return JSONResponse(answer)

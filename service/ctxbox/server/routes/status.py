@@ -6,9 +6,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from ctxbox import __version__
 from ctxbox.base.errors import CtxboxError
 from ctxbox.base.full_disk import can_write_in
+from ctxbox.protocol.version import OWN_VERSIONS
 from ctxbox.server.requests import caller_of, services_of
 from ctxbox.store.database import Database
 from ctxbox.store.executions import deployment_id
@@ -44,7 +44,7 @@ async def _whoami(request: Request) -> Response:
     identity = caller_of(request).identity
     limits = services_of(request).settings.model_dump(include={"memory_mib", "cpus", "max_processes", "scratch_mib"})
     user = {"user": identity.user, "roots": identity.roots, "admin": identity.is_admin}
-    return JSONResponse(user | {"version": __version__, "limits": limits})
+    return JSONResponse(user | OWN_VERSIONS | {"limits": limits})
 
 
 ROUTES = [Route("/healthz", _alive), Route("/readyz", _ready), Route("/v1/whoami", _whoami)]
