@@ -67,6 +67,6 @@ async def test_a_spool_of_old_or_ended_conversations_warms_nothing():
 async def test_the_workspace_is_where_the_conversation_began_as_its_client_last_gave_it():
     moving = ([event("SessionStart", "/shop/api")], [event("UserPromptSubmit", "/shop/web")])
     assert await warmed_by(*moving) == [HostFolder("/shop/api", ())] * 2
-    claimed = HostFolder("/shop", (), hide=("private",))
+    claimed = HostFolder("/shop", (), hide=(("private",),))
     assert await warmed_by(*moving, used=[claimed, HostFolder("/other", ())]) == [claimed] * 2
     assert await warmed_by(*moving, used=[None]) == [None] * 2

@@ -69,23 +69,23 @@ async def test_a_mirrors_subfolder_cannot_lead_out_of_it(views, project, state, 
 
 async def test_a_checkout_is_not_shown_for_a_client_that_does_not_say_what_is_denied_in_it(views, project):
     write(project, {".git/HEAD": "", ".ctxbox.toml": 'hide = ["app/plan"]', "app/plan": "", "top": ""})
-    for denied, hidden in [(("/top",), ("plan", "../top")), (None, ("plan",))]:
+    for denied, hidden in [((("/top",),), ("plan", "../top")), (None, ("plan",))]:
         view = await views.of_host_folder(HostFolder(str(project / "app"), (str(project),), checkout_hide=denied))
         assert view.hidden == hidden
         assert any(mount.source == str(project) for mount in view.mounts) == (denied is not None)
 
 
 async def test_a_config_further_down_hides_in_its_own_folder_from_the_next_call(views, project):
-    write(project, {"a/.ctxbox.toml": "", "a/plan": "", "b/.ctxbox.toml": "broken [", "b/plan": ""})
+    write(project, {"a/.ctxbox.toml": "", "a/plan": "", "b/plan": ""})
     assert (await views.of_host_folder(host_folder(project))).hidden == ()
     write(project, {"a/.ctxbox.toml": 'hide = ["plan"]'})
     assert (await views.of_host_folder(host_folder(project))).hidden == ("a/plan",)
 
 
 @pytest.mark.parametrize("config", ['hide = ["plan"]\nhistroy = false', 'hide = ["plan", "../x"]', 'hide = "plan"'])
-async def test_a_mistake_in_a_config_further_down_does_not_undo_what_it_hides(views, project, config):
-    write(project, {"a/.ctxbox.toml": config, "a/plan": ""})
-    assert (await views.of_host_folder(host_folder(project))).hidden == ("a/plan",)
+async def test_a_mistake_in_a_config_further_down_hides_its_whole_folder(views, project, config):
+    write(project, {"a/.ctxbox.toml": config, "a/plan": "", "b/plan": ""})
+    assert (await views.of_host_folder(host_folder(project))).hidden == ("a",)
 
 
 async def test_a_pem_file_shows_only_while_it_holds_nothing_but_certificates(views, project):

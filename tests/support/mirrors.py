@@ -55,7 +55,8 @@ class Laptop(Server):
     def sync(self, denied=(), **request):
         """Returns the mirror's tree."""
         self.sent.clear()
-        around = replace(surroundings_of(self._folder), denied=denied)
+        around = surroundings_of(self._folder)
+        around = replace(around, rules=[*around.rules, (self._folder, tuple(denied))])
         self.synced = self._mirror.sync(SyncRequest(**{"around": around, "quota_bytes": 2**30} | request))
         return self.mirrors / self.synced.mirror_id / "tree"
 

@@ -103,11 +103,11 @@ def test_a_link_to_a_subfolder_obeys_the_checkout_that_it_leads_into(tmp_path):
     write(tmp_path, {"shop/.git/HEAD": "", "shop/.ctxbox.toml": 'hide = ["/app/plan"]', "shop/app/plan": ""})
     link = tmp_path / "link"
     link.symlink_to(tmp_path / "shop/app")
-    assert surroundings_of(str(link)).hide_lists(str(link)) == [("/plan",)]
+    assert surroundings_of(str(link)).hide_lists(str(link)) == (("/plan",),)
 
 
 def test_an_ordinary_path_loads_no_matcher_or_parser(tmp_path):
-    write(tmp_path, {".ctxbox.toml": "prose = false"})
+    write(tmp_path, {".claude/settings.json": '{"permissions": {"deny": ["Read(a.csv)"]}}'})
     code = (
         "import sys; from ctxbox.client.hidden_paths import HiddenPaths;"
         "print(HiddenPaths('.').hides('src/process.env.js'), {'pathspec', 'tomllib'} & set(sys.modules))"

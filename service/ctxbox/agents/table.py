@@ -3,6 +3,11 @@
 from __future__ import annotations
 
 from ctxbox.agents import claude_code, codex, cursor, gemini_cli, opencode, vscode
+from ctxbox.agents.claude_code import deny_rules as claude_code_rules
+from ctxbox.agents.codex import deny_rules as codex_rules
+from ctxbox.agents.cursor import deny_rules as cursor_rules
+from ctxbox.agents.gemini_cli import deny_rules as gemini_cli_rules
+from ctxbox.agents.opencode import deny_rules as opencode_rules
 from ctxbox.base.errors import InvalidInputError
 
 TYPE_CHECKING = False  # importing `typing` would slow every hook
@@ -17,6 +22,13 @@ DIALECTS = {
     "vscode": vscode.DIALECT,
     "opencode": opencode.DIALECT,
 }
+DENY_RULES = [
+    claude_code_rules.DENY_RULES,
+    codex_rules.DENY_RULES,
+    cursor_rules.DENY_RULES,
+    gemini_cli_rules.DENY_RULES,
+    opencode_rules.DENY_RULES,
+]
 PROJECT_VARIABLES = [dialect.project_variable for dialect in DIALECTS.values() if dialect.project_variable]
 
 

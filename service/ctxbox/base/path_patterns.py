@@ -20,7 +20,7 @@ def hide_patterns(written: Iterable[str]) -> tuple[str, ...]:
     """A backslash may be an escape or Windows's separator, so both readings are hidden."""
     readings = []
     for pattern in written:
-        readings.append(pattern)
+        readings.append(pattern.removesuffix("\\"))
         if re.search(r"\\[\w.]", pattern):
             readings.append(pattern.replace("\\", "/"))
     return tuple(map(as_gitignore, readings))

@@ -20,7 +20,8 @@ MAX_NAMED_PATHS = 50  # paths that the script names and will not see
 _MAX_PATH_CHARS = 4096
 _MAX_PATTERNS = 5000
 _MAX_PATTERN_CHARS = 1024
-_MAX_INHERITED_LISTS = 100
+
+HideLists = tuple[tuple[str, ...], ...]  # of gitignore patterns; a `!` undoes only lines of its own list
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,34 +41,19 @@ class MirrorClaim:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckoutClaim:
-    """The checkout around a workspace that is only a subfolder of it."""
-
-    subfolder: str
-    hide: tuple[str, ...]  # as `Claim.hide`, but relative to the top of the checkout
-    inherited: tuple[tuple[str, ...], ...]  # what each config above the workspace hides
-
-    def __post_init__(self) -> None:
-        _check_paths("subfolder", [self.subfolder])
-        if len(self.inherited) > _MAX_INHERITED_LISTS:
-            raise InvalidInputError(f"a workspace may inherit from at most {_MAX_INHERITED_LISTS} configs")
-        for patterns in (self.hide, *self.inherited):
-            _check_patterns(patterns)
-
-
-@dataclass(frozen=True, kw_only=True)
 class Claim:
     """Which folder the client means, and what only the client knows about it."""
 
     folder: str
     fingerprint: str  # tells this folder from one with the same path on another machine
-    hide: tuple[str, ...] = ()  # what the agent's own settings deny reading
-    checkout: CheckoutClaim | None = None
+    hide: HideLists = ()  # from the configs and agents' settings that govern the folder
+    checkout_hide: HideLists | None = None  # the same for the checkout around it, if scripts may see one
     elsewhere: dict[str, str] = field(default_factory=dict)  # the script's words for paths outside, and their targets
     mirror: MirrorClaim | None = None
 
     def __post_init__(self) -> None:
         _check_patterns(self.hide)
+        _check_patterns(self.checkout_hide or ())
         _check_paths("paths outside the workspace", self.elsewhere.keys())
         _check_paths("paths outside the workspace", self.elsewhere.values())
 
@@ -92,7 +78,8 @@ def _check_paths(what: str, paths: Collection[str]) -> None:
     _check_sizes(what, paths, MAX_NAMED_PATHS, _MAX_PATH_CHARS)
 
 
-def _check_patterns(patterns: Collection[str]) -> None:
+def _check_patterns(lists: HideLists) -> None:
+    patterns = [pattern for lines in lists for pattern in lines]
     _check_sizes("patterns to hide", patterns, _MAX_PATTERNS, _MAX_PATTERN_CHARS)
 
 

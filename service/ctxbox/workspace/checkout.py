@@ -48,6 +48,14 @@ def folders_from_top(folder: Folder, host_paths: HostPaths) -> list[Folder]:
     return folders
 
 
+def folders_above(folder: Folder, host_paths: HostPaths) -> list[Folder]:
+    """The folders that hold this one, nearest first, as far as the server can see them."""
+    folders = []
+    while parent := host_paths.parent_of(folder):
+        folders.append(folder := parent)
+    return folders
+
+
 def git_folders_of(top: Folder, host_paths: HostPaths, user_roots: Sequence[str]) -> GitFolders:
     found = GitFolders()
     git: Folder = top / ".git"

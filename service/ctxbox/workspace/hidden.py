@@ -1,6 +1,6 @@
-"""The one policy on which paths are hidden, for mounts, mirrors and the hook.
+"""Matches paths against the secret files' names and the patterns that `rule_files.py` has read.
 
-The hook imports this, so the matcher is loaded only when a path looks like a match.
+The matcher is slow to import, so it is loaded only when a path looks like a match.
 """
 
 import functools
@@ -9,14 +9,13 @@ import re
 from collections.abc import Sequence
 
 from ctxbox.base.errors import InvalidInputError
-from ctxbox.base.path_patterns import hide_patterns
 from ctxbox.workspace.secret_files import DEFAULT_SECRET_PATTERNS
 
 TYPE_CHECKING = False  # importing `typing` would slow the hook
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-_MAX_FIXED_PARTS = 200  # with more, the matcher is the quicker
+_MAX_FIXED_PARTS = 400  # with more, the matcher is the quicker
 
 
 class HiddenRules:
@@ -54,22 +53,6 @@ class HiddenRules:
     @functools.cached_property
     def _fixed_parts(self) -> set[str]:
         return {_fixed_part(line) for lines in self._lists for line in lines if line.strip() and line[0] != "!"}
-
-
-@functools.lru_cache(maxsize=256)  # it is asked before every call
-def hide_in_config(text: str) -> tuple[str, ...]:
-    """What a config hides, whatever else is wrong in it. If it is not TOML, nothing."""
-    if "hide" not in text:
-        return ()
-    import tomllib
-
-    try:
-        patterns = tomllib.loads(text).get("hide")
-    except (ValueError, RecursionError):
-        return ()
-    if isinstance(patterns, str):
-        patterns = [patterns]
-    return hide_patterns(map(str, patterns)) if isinstance(patterns, list) else ()
 
 
 def holds_home_folder(folder: str) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ctxbox.protocol.workspace import HideLists
 from ctxbox.workspace.mirror.placeholders import NO_PLACEHOLDERS, Placeholders
 
 
@@ -11,9 +12,8 @@ class HostFolder:
 
     name: str  # its path, as the agent knows it
     roots: tuple[str, ...]  # the user's
-    hide: tuple[str, ...] = ()  # what the agent's own settings deny reading
-    inherited_hide: tuple[tuple[str, ...], ...] = ()  # from configs above it, which the server may not be able to see
-    checkout_hide: tuple[str, ...] | None = ()  # `hide` for the checkout around it; if unknown, that is not shown
+    hide: HideLists | None = None  # the rules that govern it, if a client has read them
+    checkout_hide: HideLists | None = ()  # `hide` for the checkout around it; if unknown, that is not shown
 
 
 @dataclass(frozen=True)

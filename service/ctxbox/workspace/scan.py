@@ -7,9 +7,9 @@ from enum import Enum, auto
 import psutil
 
 from ctxbox.base.errors import InvalidInputError
-from ctxbox.protocol.project_config import CONFIG_FILE
 from ctxbox.workspace.hidden import HiddenRules
 from ctxbox.workspace.host_paths import is_within
+from ctxbox.workspace.rule_files import RULE_NAMES
 from ctxbox.workspace.watch import OutOfWatchesError, PollingWatcher, Watcher, best_watcher
 
 
@@ -17,7 +17,6 @@ class PathKind(Enum):
     HIDDEN = auto()  # a secret, a socket or pipe, or a folder that the server cannot look into
     PEM = auto()  # hidden, unless it holds only certificates
     HIDDEN_LINK = auto()  # a symbolic link with a secret's name: its target is the secret
-    PROJECT_CONFIG = auto()  # below the top; it shows as it is, but may hide more
     GIT_CONFIG = auto()
     GIT_LINK = auto()  # a `.git` file, which names a git folder elsewhere
 
@@ -26,6 +25,7 @@ class PathKind(Enum):
 class _Listing:
     subfolders: dict[str, int] = field(default_factory=dict)  # path: inode
     findings: dict[str, PathKind] = field(default_factory=dict)
+    rule_names: tuple[str, ...] = ()
 
 
 class Scan:
@@ -33,7 +33,7 @@ class Scan:
 
     def __init__(self, root: str, rules: HiddenRules, max_folders: int, watcher: Watcher | None = None) -> None:
         self._root = root
-        self._rules = rules
+        self.rules = rules
         self._max_folders = max_folders
         filesystems = {mount.mountpoint: mount.fstype for mount in psutil.disk_partitions(all=True)}
         holder = max((point for point in filesystems if is_within(root, point)), key=len, default="")
@@ -41,6 +41,7 @@ class Scan:
         self._mount_points = filesystems.keys() - {root}  # a sandbox does not get what is mounted inside a workspace
         self._listings: dict[str, _Listing] = {}
         self.findings: dict[str, PathKind] = {}
+        self.rule_names: dict[str, tuple[str, ...]] = {}  # by each folder below the root that may have rules of its own
 
     @property
     def folder_count(self) -> int:
@@ -64,6 +65,7 @@ class Scan:
         self._watcher.close()
         self._listings.clear()
         self.findings.clear()
+        self.rule_names.clear()
 
     def _update(self) -> None:
         unlisted = [] if self._listings else [self._root]
@@ -89,6 +91,9 @@ class Scan:
             self.findings.pop(relative, None)
         self._listings[folder] = after
         self.findings.update(after.findings)
+        self.rule_names.pop(folder, None)
+        if after.rule_names and folder != self._root:
+            self.rule_names[folder] = after.rule_names
         return [path for path in after.subfolders if path not in self._listings]
 
     def _forget(self, top: str) -> None:
@@ -98,6 +103,7 @@ class Scan:
             self._watcher.forget(folder)
             listing = self._listings.pop(folder, _Listing())
             folders += listing.subfolders
+            self.rule_names.pop(folder, None)
             for relative in listing.findings:
                 self.findings.pop(relative, None)
 
@@ -108,6 +114,8 @@ class Scan:
                 for entry in entries:
                     if entry.path in self._mount_points:
                         continue
+                    if entry.name in RULE_NAMES:
+                        listing.rule_names += (entry.name,)
                     if kind := self._classify(entry, entry.path[start:]):
                         listing.findings[entry.path[start:]] = kind
                     elif entry.is_dir(follow_symlinks=False):
@@ -122,16 +130,14 @@ class Scan:
 
     def _classify(self, entry: os.DirEntry[str], relative: str) -> PathKind | None:
         is_folder = entry.is_dir(follow_symlinks=False)
-        if self._rules.hides(relative, is_folder=is_folder):
+        if self.rules.hides(relative, is_folder=is_folder):
             if entry.is_symlink():
                 return PathKind.HIDDEN_LINK
-            return PathKind.PEM if entry.is_file() and self._rules.spares_if_public(relative) else PathKind.HIDDEN
+            return PathKind.PEM if entry.is_file() and self.rules.spares_if_public(relative) else PathKind.HIDDEN
         if is_folder or entry.is_symlink():
             return None
         if not entry.is_file():
             return PathKind.HIDDEN
-        if entry.name == CONFIG_FILE and relative != CONFIG_FILE:
-            return PathKind.PROJECT_CONFIG
         if entry.name == ".git":
             return PathKind.GIT_LINK
         if entry.name in ("config", "config.worktree") and os.path.exists(os.path.dirname(entry.path) + "/HEAD"):

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ctxbox.agents.table import DIALECTS
-from ctxbox.client.init.json_text import JsonText
+from ctxbox.base.json_text import JsonText
 from tests.support.developer import Developer
 
 

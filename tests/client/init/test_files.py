@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from ctxbox.agents.contract import Programs
 from ctxbox.agents.table import DIALECTS, load_agent
 from ctxbox.base.errors import InvalidInputError
+from ctxbox.base.json_text import JsonText
 from ctxbox.client.init.entries import with_entries, without_entries
 from ctxbox.client.init.files import apply, plan
-from ctxbox.client.init.json_text import JsonText
 
 SETTINGS, MCP, TOML = ".claude/settings.json", ".mcp.json", ".codex/config.toml"
 FOREIGN = {"type": "command", "command": "./lint.sh"}

@@ -89,11 +89,4 @@ async def _folder_of(caller: Caller, attribution: Attribution) -> str | None:
 
 
 def _host_folder(caller: Caller, claim: Claim) -> HostFolder:
-    checkout = claim.checkout
-    return HostFolder(
-        claim.folder,
-        tuple(caller.identity.roots),
-        claim.hide,
-        inherited_hide=checkout.inherited if checkout else (),
-        checkout_hide=checkout.hide if checkout and checkout.subfolder else None,
-    )
+    return HostFolder(claim.folder, tuple(caller.identity.roots), claim.hide, claim.checkout_hide)

@@ -10,7 +10,7 @@ from typing import Any
 import tomlkit
 
 from ctxbox.agents.contract import ConfigFile, Item, Member
-from ctxbox.client.init.json_text import JsonText, Path
+from ctxbox.base.json_text import JsonText, Path
 
 
 def with_entries(config: ConfigFile, text: str) -> str:

@@ -2,14 +2,12 @@
 
 import json
 import os
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ctxbox.agents.contract import Agent
-from ctxbox.client.init.files import read_config
-from ctxbox.client.init.json_text import JsonText
+from ctxbox.base.settings_files import parse_json, parse_toml, read_settings, setting
 
 
 def switched_off(root: Path, agent: Agent) -> Iterator[str]:
@@ -28,11 +26,8 @@ def switched_off(root: Path, agent: Agent) -> Iterator[str]:
 
 def _setting(path: Path, key: tuple[str, ...]) -> Any:
     """None if the file lacks it. A file that cannot be read is for its agent to report."""
+    parse = parse_toml if path.suffix == ".toml" else parse_json
     try:
-        text = read_config(path)
-        value = tomllib.loads(text) if path.suffix == ".toml" else JsonText(text, trailing_commas=True).value
-        for part in key:
-            value = value[part]
-    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return setting(parse(read_settings(str(path))), *key)
+    except (ValueError, RecursionError):
         return None
-    return value

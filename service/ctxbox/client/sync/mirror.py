@@ -234,7 +234,7 @@ class Mirror:
 
 def _rules(request: SyncRequest, root: str) -> Rules:
     around = request.around
-    hide = (*around.hide_lists(root), *around.denied_lists(root))
+    hide = around.hide_lists(root)
     return Rules(root, request.secrets, hide, history=around.history)
 
 

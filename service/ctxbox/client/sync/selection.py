@@ -10,11 +10,13 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from ctxbox.base.stamps import read_text
-from ctxbox.client.hidden_paths import folders_down_to, hide_in
+from ctxbox.client.hidden_paths import folders_down_to
 from ctxbox.git.repository import Repository, find_repository
 from ctxbox.protocol.project_config import CONFIG_FILE
 from ctxbox.workspace.hidden import HiddenRules
 from ctxbox.workspace.mirror.wire import MAX_PLACEHOLDERS_PER_FOLDER, fits
+from ctxbox.workspace.rule_files import RULE_NAMES, subfolder_rules
+from ctxbox.workspace.secret_files import DEFAULT_SECRET_PATTERNS
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -95,12 +97,13 @@ class Scope:
     repository: Repository | None = None
     ignore_files: tuple[tuple[str, str], ...] = ()  # (folder, text), strongest first
     is_ignored: bool = False
-    nested_hide: tuple[tuple[str, HiddenRules], ...] = ()  # by the folder, below the root, whose config it is
+    nested_hide: tuple[tuple[str, HiddenRules], ...] = ()  # by the folder, below the root, whose rules they are
+    fault: str = ""  # why all of this folder is hidden, if a file of its rules cannot be read
 
     @classmethod
     def above(cls, rules: Rules) -> "Scope":
         """What the root inherits, if it is a subfolder of a checkout."""
-        verdict_key = key_of(rules.root, rules.secrets, rules.hide, rules.linked_secrets)
+        verdict_key = key_of(rules.root, DEFAULT_SECRET_PATTERNS, rules.secrets, rules.hide, rules.linked_secrets)
         scope = cls(rules, verdict_key, key_of(rules.include))
         for folder in folders_down_to(rules.root)[:-1]:
             scope = scope.inside(folder, _rule_files(folder))
@@ -113,9 +116,8 @@ class Scope:
             choice_key = key_of(self.choice_key, repository.index_stamp)
             scope = replace(self, repository=repository, ignore_files=(), choice_key=choice_key)
             scope = scope._adding(folder, repository.excludes())
-        if CONFIG_FILE in names and len(folder) > len(self.rules.root) and (patterns := hide_in(folder)):
-            nested_hide = (*scope.nested_hide, (folder, HiddenRules((), patterns, has_defaults=False)))
-            scope = replace(scope, nested_hide=nested_hide, verdict_key=key_of(scope.verdict_key, folder, patterns))
+        if len(folder) > len(self.rules.root):
+            scope = scope._obeying(folder, names)
         if ".gitignore" in names and not scope.is_ignored:
             return scope._adding(folder, read_text(f"{folder}/.gitignore"))
         return scope
@@ -182,6 +184,18 @@ class Scope:
             choice.folders[bare] = IGNORED if bare in choice.folders else SAMPLED
         elif not name.lower().endswith(".pem"):  # with no certificate in it, the server would hide it
             choice.blanks.append(name)
+
+    def _obeying(self, folder: str, names: Container[str]) -> "Scope":
+        """Adds the rules that a folder below the root has of its own."""
+        present = [name for name in RULE_NAMES if name in names or f"{name}/" in names]
+        if not present:
+            return self
+        own = subfolder_rules(folder, folder, os.path.expanduser("~"), present=present)
+        if not own.lists:
+            return self
+        nested_hide = (*self.nested_hide, (folder, HiddenRules((), *own.lists, has_defaults=False)))
+        verdict_key = key_of(self.verdict_key, folder, own.lists)
+        return replace(self, nested_hide=nested_hide, verdict_key=verdict_key, fault=own.fault)
 
     def _adding(self, folder: str, text: str) -> "Scope":
         key = key_of(self.verdict_key, text, len(self.ignore_files))

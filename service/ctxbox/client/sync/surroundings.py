@@ -1,17 +1,17 @@
 """The checkout around a workspace, and the rules that its configs and the agents' settings lay on it."""
 
-import functools
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ctxbox.agents.deny_rules import PatternList
 from ctxbox.base.errors import InvalidInputError
-from ctxbox.base.home import home
-from ctxbox.base.path_patterns import literal, rebased_lines
-from ctxbox.client.hidden_paths import folders_down_to
-from ctxbox.client.sync.denied import denied_patterns
+from ctxbox.base.path_patterns import rebased_lines
+from ctxbox.client.hidden_paths import folders_down_to, governing_rules
 from ctxbox.config.project import ProjectConfig, load_project_config
+from ctxbox.protocol.workspace import HideLists
 from ctxbox.workspace.hidden import holds_home_folder, home_folder_refusal
+from ctxbox.workspace.rule_files import restated
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,8 @@ class Surroundings:
     folder: str
     top: str
     configs: dict[str, ProjectConfig]  # by folder, from `top` down
-    denied: list[str]
-    denied_in_top: list[str]
+    rules: list[PatternList]  # all that hide something, but for those of folders beside and below the workspace
+    projects: Sequence[str] = ()  # more folders whose agents' settings apply
 
     @property
     def subfolder(self) -> str:
@@ -39,30 +39,21 @@ class Surroundings:
     def sync_ahead(self) -> bool:
         return all(config.sync_ahead for config in self.configs.values())
 
-    def hide_lists(self, root: str) -> list[tuple[str, ...]]:
-        lists = [rebased_lines(config.hide, base, root) for base, config in self.configs.items()]
-        return [patterns for patterns in lists if patterns]
-
-    def denied_lists(self, root: str) -> list[tuple[str, ...]]:
-        return [rebased_lines(self.denied, self.folder, root), rebased_lines(self.denied_in_top, self.top, root)]
+    def hide_lists(self, root: str) -> HideLists:
+        return restated(self.rules, root)
 
     def always_included(self, root: str) -> list[str]:
         return [line for base, config in self.configs.items() for line in rebased_lines(config.include, base, root)]
 
 
 def surroundings_of(folder: str, projects: Sequence[str] = ()) -> Surroundings:
-    """`projects` are more folders whose agents' settings apply."""
+    """Raises InvalidInputError if a config or a file of rules that governs the folder cannot be read."""
     if holds_home_folder(folder):
         raise home_folder_refusal(folder)
     folders = folders_down_to(folder)
     top = folders[0] if len(folders) > 1 else folder
-    denied = denied_patterns(folder, (*projects, folder)) + _our_own_files(folder, home())
-    denied_in_top = []
-    if top != folder:
-        above = [project for project in projects if project not in folders[1:]]
-        denied_in_top = denied_patterns(top, (*above, top)) + _our_own_files(top, home())
-    configs = {place: _config_in(place, folder) for place in (*_behind_link(folder, folders), *folders)}
-    return Surroundings(folder, top, configs, denied, denied_in_top)
+    configs = {place: _config_in(place) for place in (*_behind_link(folder, folders), *folders)}
+    return Surroundings(folder, top, configs, governing_rules(folder, projects), projects)
 
 
 def _behind_link(folder: str, folders: list[str]) -> list[str]:
@@ -74,18 +65,8 @@ def _behind_link(folder: str, folders: list[str]) -> list[str]:
     return [place for place in folders_down_to(real) if place not in known]
 
 
-def _config_in(place: str, workspace: str) -> ProjectConfig:
+def _config_in(place: str) -> ProjectConfig:
     try:
         return load_project_config(place)
     except InvalidInputError as error:
-        if place == workspace:
-            raise
-        raise InvalidInputError(f"in {place}, {error}") from error
-
-
-@functools.cache
-def _our_own_files(folder: str, our_home: str) -> list[str]:
-    """CTXBOX_HOME holds the login, and may have been put inside a project."""
-    inside = os.path.join(os.path.realpath(folder), "")
-    ours = os.path.realpath(our_home)
-    return [literal(ours[len(inside) :].replace(os.sep, "/"))] if ours.startswith(inside) else []
+        raise InvalidInputError(f"{place}/{error}") from error

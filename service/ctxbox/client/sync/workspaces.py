@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING
 
 from ctxbox.base.errors import DeniedError, InvalidInputError, UnavailableError
 from ctxbox.client.http.connection import Cancellation, Server, workspace_headers
+from ctxbox.client.secret_patterns import remember_secret_patterns
 from ctxbox.client.sync.elsewhere import paths_elsewhere
 from ctxbox.client.sync.includes import include_patterns, named_places
 from ctxbox.client.sync.surroundings import Surroundings, surroundings_of
 from ctxbox.git.marker import has_git
 from ctxbox.git.project import checkout_root, project_id
-from ctxbox.protocol.workspace import MAX_INCLUDE_PATTERNS, MAX_NAMED_PATHS, CheckoutClaim, Claim, Demand, MirrorClaim
+from ctxbox.protocol.workspace import MAX_INCLUDE_PATTERNS, MAX_NAMED_PATHS, Claim, Demand, MirrorClaim
 from ctxbox.workspace.mentions import named_paths
 from ctxbox.workspace.mirror.fingerprint import fingerprint
 
@@ -85,6 +86,7 @@ class Workspaces:
             if demand.folder != folder:
                 folder = self._active = self._worktree(demand.folder)
             else:
+                remember_secret_patterns(self._server.url, demand.secrets)
                 self._mirrored.setdefault(folder, _Mirrored(self._server, folder, demand)).terms = demand
         raise UnavailableError("the server kept losing the workspace's mirror, and nothing was run; try again")
 
@@ -135,18 +137,11 @@ def _claim(around: Surroundings, script: str) -> Claim:
         status = os.stat(around.folder)
     except OSError as error:
         raise InvalidInputError(f"cannot read workspace {around.folder}: {error.strerror}") from error
-    checkout = None
-    if around.top != around.folder:
-        checkout = CheckoutClaim(
-            subfolder=around.subfolder,
-            hide=tuple(around.denied_in_top),
-            inherited=tuple(map(tuple, around.hide_lists(around.folder))),
-        )
     return Claim(
         folder=around.folder,
         fingerprint=fingerprint(status),
-        hide=tuple(around.denied),
-        checkout=checkout,
+        hide=around.hide_lists(around.folder),
+        checkout_hide=around.hide_lists(around.top) if around.subfolder else None,
         elsewhere=paths_elsewhere(script, around.folder),
     )
 

@@ -3,16 +3,18 @@
 import os
 import posixpath
 import stat
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.git.files import config_for_sandbox, linked_git_folder, read_small_file
 from ctxbox.sandbox.mounts.masks import Masks
 from ctxbox.sandbox.mounts.view import CHECKOUT, GIT_FOLDER, NOBODY, WORKSPACE, Mount, View, can_alias
 from ctxbox.workspace.certificates import holds_only_certificates
+from ctxbox.workspace.hidden import HiddenRules
 from ctxbox.workspace.host_paths import CheckedFolder, Folder, is_within
 from ctxbox.workspace.scan import PathKind
+from ctxbox.workspace.scans import Findings
 
 ACCOUNTS = "/etc/passwd"
 
@@ -34,6 +36,8 @@ class Tree:
 
     folder: CheckedFolder
     findings: tuple[ScannedPath, ...]
+    rules: HiddenRules | None = field(default=None, compare=False)  # for paths relative to it; a part has none
+    faults: tuple[str, ...] = ()  # of files of rules, whose folders are hidden whole
 
     def part(self, folder: CheckedFolder) -> "Tree":
         """The tree of one of its subfolders."""
@@ -53,10 +57,10 @@ class Layout:
     lenders: tuple[Tree, ...] = ()
 
 
-def inspect_tree(folder: CheckedFolder, name: str, kinds: Mapping[str, PathKind]) -> Tree:
+def inspect_tree(folder: CheckedFolder, name: str, scanned: Findings) -> Tree:
     """`name` is the path at which the folder's own absolute links expect it."""
     found: dict[str, ScannedPath] = {}
-    for relative, kind in sorted(kinds.items()):
+    for relative, kind in sorted(scanned.kinds.items()):
         if kind is PathKind.PEM and holds_only_certificates(f"{folder.local}/{relative}"):
             continue
         if kind is PathKind.HIDDEN_LINK:
@@ -72,7 +76,8 @@ def inspect_tree(folder: CheckedFolder, name: str, kinds: Mapping[str, PathKind]
                 relative, kind, stat.S_ISDIR(status.st_mode), (status.st_ino, status.st_ctime_ns)
             )
     folders = tuple(f"{finding.relative}/" for finding in found.values() if finding.is_folder)
-    return Tree(folder, tuple(finding for finding in found.values() if not finding.relative.startswith(folders)))
+    outermost = tuple(finding for finding in found.values() if not finding.relative.startswith(folders))
+    return Tree(folder, outermost, scanned.rules, scanned.faults)
 
 
 def _link_target(folder: Folder, name: str, relative: str) -> str:

@@ -6,26 +6,27 @@ import time
 from dataclasses import replace
 
 from ctxbox.base.errors import DeniedError, InvalidInputError
-from ctxbox.base.path_patterns import literal, rebased_lines
+from ctxbox.base.path_patterns import literal
 from ctxbox.config.packages import Packages
 from ctxbox.config.project import load_project_config
 from ctxbox.config.server import Settings
 from ctxbox.git.gaps import GitGap
+from ctxbox.protocol.workspace import HideLists
 from ctxbox.sandbox.mounts.layout import Layout, Tree, build_view, inspect_tree, system_mounts
 from ctxbox.sandbox.mounts.masks import Masks
 from ctxbox.sandbox.mounts.view import NOBODY, View, can_alias
 from ctxbox.workspace.checkout import GitFolders, folders_from_top, git_folders_of, is_home
 from ctxbox.workspace.hidden import home_folder_refusal
 from ctxbox.workspace.host_paths import CheckedFolder, Folder, HostPaths, check_folder, is_within
+from ctxbox.workspace.host_rules import Governing, rules_of_host_folder, rules_of_mirror
 from ctxbox.workspace.ref import HostFolder, Mirror
-from ctxbox.workspace.scans import HideLists, Scans
+from ctxbox.workspace.rule_files import MalformedRulesError, restated
+from ctxbox.workspace.scans import Scans
 
 _RETRY_CHECKOUT_SECONDS = 600
 _NO_WORKSPACE = (
     "No workspace is mounted. Connect through `ctxbox mcp`, or name a folder in the X-Ctxbox-Workspace header."
 )
-
-_HideByFolder = dict[str, list[tuple[str, ...]]]  # lists of patterns, by the folder that they belong in
 
 
 class Views:
@@ -49,14 +50,13 @@ class Views:
         if is_home(folder):
             raise home_folder_refusal(name)
         folders = folders_from_top(folder, self._host_paths)
-        hide, packages = _read_configs(folders)
-        hide[folder.on_host] += [workspace.hide, *workspace.inherited_hide]
+        hide = rules_of_host_folder(workspace, folders, self._host_paths)
+        packages = _packages(folders)
         if len(folders) == 1:
             layout = Layout(name, await self._inspect(folder, name, hide))
             return await self._view(layout, git_folders_of(folder, self._host_paths, workspace.roots), packages)
         gap = GitGap.CHECKOUT_LEFT_OUT
         if workspace.checkout_hide is not None:
-            hide[folders[0].on_host].append(workspace.checkout_hide)
             try:
                 top = self._host_paths.permit(folders[0].on_host, workspace.roots)
             except DeniedError:
@@ -85,14 +85,15 @@ class Views:
         folders: list[Folder] = [top]
         for step in steps:
             folders.append(folders[-1] / step)
-        hide, packages = _read_configs(folders)
+        packages = _packages(folders)
+        hide = rules_of_mirror(folders)
         if steps and (wide := await self._within_checkout(name, folder, top, hide)):
             return await self._view(wide, GitFolders(), packages)
         git = GitFolders(gaps=[GitGap.CHECKOUT_LEFT_OUT] if steps else [])
         return await self._view(Layout(name, await self._inspect(folder, name, hide)), git, packages)
 
     async def _within_checkout(
-        self, name: str, folder: CheckedFolder, top: CheckedFolder, hide: _HideByFolder
+        self, name: str, folder: CheckedFolder, top: CheckedFolder, hide: Governing
     ) -> Layout | None:
         """None if the whole checkout cannot be shown, which must not cost the workspace itself."""
         if (top.device, top.uid) != (folder.device, folder.uid) or not top.is_open_to_sandbox:
@@ -105,6 +106,8 @@ class Views:
         subfolder = folder.on_host[len(top.on_host) + 1 :]
         try:
             checkout = await self._inspect(top, name.removesuffix(f"/{subfolder}"), hide)
+        except MalformedRulesError:
+            raise
         except InvalidInputError:
             self._oversized[key] = now + _RETRY_CHECKOUT_SECONDS
             return None
@@ -121,30 +124,28 @@ class Views:
             gaps = [*gaps, GitGap.BORROWED_OBJECTS]
         layout = replace(
             layout,
-            git=await self._inspect(git.linked, git.linked.on_host, {}) if git.linked else None,
-            lenders=tuple([await self._inspect(lender, lender.on_host, {}) for lender in lenders]),
+            git=await self._inspect(git.linked, git.linked.on_host, Governing()) if git.linked else None,
+            lenders=tuple([await self._inspect(lender, lender.on_host, Governing()) for lender in lenders]),
         )
         return replace(build_view(layout, self._masks), git_gaps=tuple(gaps), packages=packages)
 
-    async def _inspect(self, folder: CheckedFolder, name: str, hide: _HideByFolder) -> Tree:
-        tree = inspect_tree(folder, name, await self._scans.findings(folder, name, self._hide_lists(folder, hide)))
+    async def _inspect(self, folder: CheckedFolder, name: str, hide: Governing) -> Tree:
+        findings = await self._scans.findings(folder, name, self._hide_lists(folder, hide), hide)
+        tree = inspect_tree(folder, name, findings)
         if not folder.is_still_there():
             raise InvalidInputError(f"workspace {name} was replaced while it was being checked; try again")
         return tree
 
-    def _hide_lists(self, folder: Folder, hide: _HideByFolder) -> HideLists:
-        lists = [rebased_lines(lines, base, folder.on_host) for base, some in hide.items() for lines in some if lines]
+    def _hide_lists(self, folder: Folder, hide: Governing) -> HideLists:
+        lists = list(restated(hide.lists, folder.on_host))
         if is_within(self._state.on_host, folder.on_host):  # it holds everyone's mirrors
             lists.append((literal(os.path.relpath(self._state.on_host, folder.on_host)),))
-        return tuple(dict.fromkeys(filter(None, lists)))
+        return tuple(lists)
 
 
-def _read_configs(folders: list[Folder]) -> tuple[_HideByFolder, Packages]:
-    """From the top of a checkout down to the workspace, each config hides more. The nearest list of packages holds."""
-    hide = {}
+def _packages(folders: list[Folder]) -> Packages:
+    """From the top of a checkout down to the workspace, the nearest list of packages holds."""
     packages = Packages()
     for folder in folders:
-        config = load_project_config(folder.local)
-        hide[folder.on_host] = [config.hide]
-        packages = config.packages or packages
-    return hide, packages
+        packages = load_project_config(folder.local).packages or packages
+    return packages

@@ -4,14 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxbox.client.sync.denied import denied_patterns
+from ctxbox.client.hidden_paths import HiddenPaths
 from ctxbox.git.index import parse_index
-from ctxbox.workspace.hidden import HiddenRules
 from tests.support.projects import write
 
 
 def hides(folder, path, *projects):
-    return HiddenRules((), denied_patterns(str(folder), [*map(str, projects), str(folder)])).hides(path)
+    hidden = HiddenPaths(str(folder), [*map(str, projects)])
+    assert not hidden.fault
+    return hidden.hides(path)
 
 
 def settings(*rules):
@@ -21,7 +22,7 @@ def settings(*rules):
 @pytest.mark.parametrize(
     ("file", "rule", "hidden", "shown"),
     [
-        ("work/app/.claude/settings.json", "./secrets/**", "a/secrets/x", "secrets.txt"),
+        ("work/app/.claude/settings.json", "./secrets/**", "a/secrets/x", "secrets.py"),
         ("work/app/.claude/settings.json", "/data/*.csv", "data/a.csv", "x/data/a.csv"),
         ("work/app/.claude/settings.local.json", "*.sqlite", "a/b.sqlite", "a/b.sql"),
         (".claude/settings.json", "**/plans.md", "a/plans.md", "a/plan.md"),

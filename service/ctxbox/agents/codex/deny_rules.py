@@ -1,0 +1,52 @@
+"""The paths that Codex's permission profiles deny reading. A flag can choose any profile, so all of them count."""
+
+from __future__ import annotations
+
+from ctxbox.agents.deny_rules import Anchors, DenyRules, PatternList, denied_path
+from ctxbox.base.settings_files import parse_toml, setting, strings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
+
+_DENIALS = ("deny", "none")
+_PROJECT_KEYS = (":workspace_roots", ":project_roots")
+
+
+def _user_config(home: str, environment: Mapping[str, str]) -> list[str]:
+    folder = environment.get("CODEX_HOME") or f"{home}/.codex"
+    return [f"{folder}/config.toml"]
+
+
+def _parse(text: str, anchors: Anchors) -> Iterator[PatternList]:
+    if "filesystem" not in text or not any(word in text for word in _DENIALS):
+        return
+    permissions = parse_toml(text).get("permissions")
+    paths = strings(setting(permissions, "filesystem", "deny_read"))
+    for profile in _table(permissions).values():
+        paths += _denied_in(setting(profile, "filesystem"))
+    for path in paths:
+        yield from denied_path(path, anchors)
+
+
+def _denied_in(filesystem: object) -> Iterator[str]:
+    """An entry gives a path its access, or has a table of paths below it. Keys with a colon name special places."""
+    for key, access in _table(filesystem).items():
+        folder = "." if key in _PROJECT_KEYS else key
+        if folder.startswith(":"):
+            continue
+        if access in _DENIALS:
+            yield folder
+        yield from (f"{folder}/{path}" for path, inner in _table(access).items() if inner in _DENIALS)
+
+
+def _table(value: object) -> dict[str, object]:
+    return value if isinstance(value, dict) else {}
+
+
+DENY_RULES = DenyRules(
+    parse=_parse,
+    project_files=(".codex/config.toml",),
+    personal_files=_user_config,
+    machine_files=lambda: ["/etc/codex/config.toml", "/etc/codex/requirements.toml"],
+)
