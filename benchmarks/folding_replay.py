@@ -1,6 +1,5 @@
 """Replays recorded work as a conversation, with or without folding, and keeps its accounts."""
 
-import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from ctxbox.folding import folds
 from ctxbox.folding.formats import CACHE_SECONDS, Format
 from ctxbox.folding.history import History, Item, MessageKind
 from ctxbox.folding.keeping import user_kind
+from ctxbox.folding.ledger import MemoryArchive
 from ctxbox.folding.messages import MESSAGES
 from ctxbox.folding.responses import RESPONSES
 
@@ -122,17 +122,6 @@ def _part(item: Item, client: Client) -> Part:
     return Part(item, len(item.text.encode(errors="replace")) / per_token, read_backs.quotable(item.text))
 
 
-class _Archive:
-    def screen(self, exchange):
-        return exchange
-
-    def store(self, pages):
-        return [f"out_{hashlib.sha256(page.key.encode()).hexdigest()[:16]}" for page in pages]
-
-    def snapshot(self):
-        return SNAPSHOT
-
-
 class Replay:
     """With `folding` off, this is the client on its own. Either way, it compacts when its context is full."""
 
@@ -147,6 +136,7 @@ class Replay:
         self._cached_tokens = 0.0
         self._history = History()
         self._fold = folds.UNFOLDED
+        self._archive = MemoryArchive()
 
     def play(self, steps: Iterable[Part | Request], *, calls: int, until_compaction: bool = False) -> Accounts:
         for step in steps:
@@ -191,7 +181,7 @@ class Replay:
             self._cached_tokens = 0
         if self._folding:
             policy = self._client.format.policy
-            fold = folds.advance(self._history, self._fold, policy, _Archive(), search_tool="ctx_search", cold=cold)
+            fold = folds.advance(self._history, self._fold, policy, self._archive, search_tool="ctx_search", cold=cold)
             if fold is not self._fold:
                 self._check_prefix()
                 self._fold = fold

@@ -28,8 +28,9 @@ SOURCE = "".join(
 
 
 def _server(request, body):
-    handles = [f"out_{number:016x}" for number, _ in enumerate(json.loads(body).get("pages", ()))]
-    return 200, "application/json", json.dumps({"handles": handles, "snapshot": "", "holds": True}).encode()
+    numbers = list(range(len(json.loads(body).get("batch", {}).get("entries", ()))))
+    answer = {"handle": f"out_{0:016x}", "numbers": numbers, "index": "x" * 30_000, "holds": True}
+    return 200, "application/json", json.dumps(answer).encode()
 
 
 def _work(history, calls):

@@ -10,43 +10,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ctxbox.folding import folds, index
+from ctxbox.folding import folds
 from ctxbox.folding.history import MessageKind
+from ctxbox.folding.policy import Policy
 from ctxbox.folding.responses import RESPONSES
+from tests.support.folding import Archive
 from tests.support.histories import HISTORIES, MessagesHistory, ResponsesHistory, Use, signature_for
 
-SMALL = folds.Policy(
+SMALL = Policy(
     bytes_per_token=1, keep_tokens=1500, batch_tokens=2000, batch_at_prompt_tokens=1500, batch_when_cold_tokens=500
 )
 each_format = pytest.mark.parametrize("kind", HISTORIES)
-
-
-class Archive:
-    def __init__(self):
-        self.pages = {}
-        self.is_down = False
-
-    def screen(self, exchange):
-        return exchange
-
-    def store(self, pages):
-        if self.is_down:
-            raise ConnectionError
-        handles = [f"out_{len(self.pages) + number:016x}" for number in range(len(pages))]
-        self.pages |= {handle: page.text for handle, page in zip(handles, pages, strict=True)}
-        return handles
-
-    def snapshot(self):
-        return "THE SNAPSHOT"
-
-    def reachable_from(self, text):
-        """All that a model could read, by following handles."""
-        texts, seen = [text], set()
-        for each in texts:
-            for handle in set(re.findall(r"out_[0-9a-f]{16}", each)) - seen:
-                seen.add(handle)
-                texts.append(self.pages[handle])
-        return "\n".join(texts)
 
 
 class Conversation:
@@ -135,10 +109,11 @@ def test_old_exchanges_leave_for_an_index_that_is_a_tools_result(kind):
     talk.respond(Use("THE FIRST RESULT", "Read", {"file_path": "/home/a/b/c/d/e/src/cart.py"}))
     assert "THE FIRST RESULT" in talk.work(3) and not talk.folds
     assert "THE FIRST RESULT" not in talk.work()
-    (result,) = [item for item in kind.format.read(talk.sent).items if "THE SNAPSHOT" in item.text]
+    (result,) = [item for item in kind.format.read(talk.sent).items if "ctxbox folded" in item.text]
     assert result.kind is MessageKind.RESULT
-    handle = re.search(r"(out_\w+) Read …/d/e/src/cart.py", result.text)[1]
-    assert talk.archive.pages[handle] == "Call: Read\nfile_path: /home/a/b/c/d/e/src/cart.py\nResult:\nTHE FIRST RESULT"
+    assert "\n#1 looked: cart.py\n" in result.text
+    page = talk.archive.read(re.search(r"out_\w+", result.text)[0] + "#1")
+    assert page == "#1 Call: Read\nfile_path: /home/a/b/c/d/e/src/cart.py\nResult:\nTHE FIRST RESULT\n"
 
 
 @each_format
@@ -172,14 +147,13 @@ def test_the_index_is_bounded_and_still_leads_to_the_first_call():
     for _ in range(30):
         talk.respond(*[Use("r" * 200, arguments={"command": "购" * 50})] * 10, thinks=False)
     sent = talk.send()
-    assert len(talk.folds) > 20 and index.LIMIT_BYTES - 200 < len(talk.fold.index.encode()) <= index.LIMIT_BYTES
+    assert len(talk.folds) > 20 and len(talk.fold.index.encode()) <= SMALL.index_bytes
     assert "THE FIRST RESULT" in talk.archive.reachable_from(sent)
 
 
-def test_plans_skills_answers_open_tasks_and_images_stay_and_finished_tasks_leave():
+def test_plans_skills_answers_and_open_tasks_stay_and_finished_tasks_leave():
     talk = Conversation(MessagesHistory)
-    image = [{"type": "image", "source": {"data": "AN IMAGE"}}]
-    talk.respond(Use("THE PLAN", "ExitPlanMode"), Use("THE ANSWER", "AskUserQuestion"), Use(image, "Read"))
+    talk.respond(Use("THE PLAN", "ExitPlanMode"), Use("THE ANSWER", "AskUserQuestion"))
     talk.respond(Use("Rejected. To tell you how to proceed, the user said:\nUSE TABS", "Edit"))
     talk.respond(Use("Task #1 DONE TASK", "TaskCreate"), Use("Task #2 OPEN TASK", "TaskCreate"))
     talk.respond(Use("OLD LIST", "TodoWrite"), Use("Launching skill: review", "Skill"))
@@ -189,19 +163,24 @@ def test_plans_skills_answers_open_tasks_and_images_stay_and_finished_tasks_leav
     assert "OLD LIST" in talk.work() and "DONE TASK" in talk.send()
     talk.respond(Use("NEW LIST", "TodoWrite"), Use("ok", "TaskUpdate", {"taskId": "1", "status": "completed"}))
     sent = talk.work()
-    for text in ("THE PLAN", "THE ANSWER", "AN IMAGE", "USE TABS", "OPEN TASK", "NEW LIST", "THE SKILL"):
+    for text in ("THE PLAN", "THE ANSWER", "USE TABS", "OPEN TASK", "NEW LIST", "THE SKILL"):
         assert text in sent
-    assert "OLD LIST" not in sent and "DONE TASK" not in sent
+    staying = sent.replace(json.dumps(talk.fold.index, ensure_ascii=False), "")
+    assert "OLD LIST" not in staying and "DONE TASK" not in staying
 
 
 @each_format
 def test_only_a_long_prompt_that_is_old_is_cut(kind):
     talk = Conversation(kind, opening="o" * 20_000 + "OPENING")
-    for text in ("a" * 20_000 + "OLD", "<system-reminder>" + "b" * 20_000 + "RULES", "c" * 20_000 + "CURRENT"):
+    for text in (
+        "a" * 10_000 + "OLD" + "a" * 10_000 + "ITS END",
+        "<system-reminder>" + "b" * 20_000 + "RULES",
+        "c" * 20_000 + "CURRENT",
+    ):
         talk.respond(text="Done.")
         talk.history.prompt(text)
     sent = talk.work()
-    assert all(ending in sent for ending in ("oOPENING", "bRULES", "cCURRENT"))
+    assert all(ending in sent for ending in ("oOPENING", "bRULES", "cCURRENT", "aITS END"))
     assert "aOLD" not in sent and "aOLD" in talk.archive.reachable_from(sent)
 
 
@@ -223,7 +202,7 @@ def test_the_users_own_commands_and_attachments_stay_and_are_never_stored(kind, 
         talk.respond(text="Done.")
         talk.history.prompt(text)
     assert "END" in talk.work() and "Go on" in talk.fold.index
-    assert "quokka" not in repr(talk.archive.pages) + repr(talk.folds)
+    assert "quokka" not in repr(talk.archive.batches) + repr(talk.folds)
 
 
 def test_a_web_search_stays_without_the_id_that_would_ask_for_its_reasoning():
@@ -233,18 +212,6 @@ def test_a_web_search_stays_without_the_id_that_would_ask_for_its_reasoning():
     talk.history.entries.insert(2, search | {"id": "ws_1"})
     talk.work()
     assert search in talk.sent["input"]
-
-
-def test_a_reread_that_points_at_folded_text_is_given_the_text_once():
-    talk = Conversation(MessagesHistory)
-    pointer = "Wasted call — file unchanged since your last Read. Refer to that earlier tool_result instead."
-    talk.respond(Use("THE WHOLE FILE", "Read", {"file_path": "a"}))
-    talk.respond(Use("ONE PART", "Read", {"file_path": "a", "offset": 9}))
-    assert "THE WHOLE FILE" not in talk.work()
-    talk.respond(Use(pointer, "Read", {"file_path": "a"}))
-    talk.respond(Use(pointer, "Read", {"file_path": "a"}))
-    sent = talk.send()
-    assert sent.count("THE WHOLE FILE") == 1 and sent.count(pointer) == 1 and "ONE PART" not in sent
 
 
 def test_a_fold_still_applies_after_the_client_drops_thinking_and_clears_results():

@@ -33,7 +33,7 @@ def model():
 
 
 def first_handle(body):
-    return re.search(rb"(out_\w+) Bash make", body)[1].decode()
+    return re.search(rb"(out_\w+)#", body)[1].decode() + "#1-3"
 
 
 def is_extended(earlier, later):
@@ -61,14 +61,15 @@ async def test_what_is_folded_can_be_read_but_for_secrets_and_goes_with_a_purge(
     with wrapping(developer, model.url) as gateway:
         gateway.send(history)
     (body,) = model.bodies
-    assert b"bandicoot" not in body and ResponsesHistory.fault(json.loads(body)) is None
-    assert b"Read .env (secret or hidden text was withheld" in body and b"(secrets redacted)" in body
+    assert len(body) < 0.6 * len(json.dumps(history.request))
+    assert ResponsesHistory.fault(json.loads(body)) is None
+    assert b"Read .env -> (secret or hidden text was withheld" in body and b"(secrets redacted)" in body
     assert re.search(r"1 fold in 1 request; up to about [\d,]+ tokens kept out", gateway.stderr)
     assert "the bandicoot digs" in await call(user, developer, "ctx_read", handle=first_handle(body))
 
     stored = json.dumps(server.sql("SELECT text FROM passages")) + server.log.read_text()
     local = "".join(file.read_text() for file in developer.client_home.glob("folds/*/*"))
-    assert "pushed with" in stored and "Bash make" in local
+    assert "pushed with" in stored and "Run make" in local
     assert [secret for secret in (marker, token, KEY) if secret in stored + local] == []
 
     developer.run("ctxbox", "purge", "--session", "s1", "--yes")
@@ -77,12 +78,9 @@ async def test_what_is_folded_can_be_read_but_for_secrets_and_goes_with_a_purge(
 
 
 def test_a_fold_outlasts_a_restart_and_applies_while_the_server_is_away(developer, model):
-    developer.hook("UserPromptSubmit", agent="codex", prompt="Never touch the ledger")
-    developer.events()
     history = long_history()
     with wrapping(developer, model.url) as gateway:
         gateway.send(history)
-    assert b"Never touch the ledger" in model.bodies[0]
     with wrapping(developer, model.url) as gateway:
         gateway.send(work(history, 1))
     assert is_extended(*model.bodies) and "0 folds" in gateway.stderr
@@ -99,8 +97,6 @@ def test_a_fold_outlasts_a_restart_and_applies_while_the_server_is_away(develope
 
 
 async def test_subagents_side_requests_rewinds_and_forks_each_get_their_own_history(developer, user, server, model):
-    developer.hook("UserPromptSubmit", agent="codex", prompt="Never touch the ledger")
-    developer.events()
     history = long_history()
     before_second_fold = copy.deepcopy(history)
     with wrapping(developer, model.url) as gateway:
@@ -118,7 +114,7 @@ async def test_subagents_side_requests_rewinds_and_forks_each_get_their_own_hist
         subagent = ResponsesHistory()
         subagent.prompt("Look around")
         theirs = sent(work(subagent), headers={"thread-id": "a1"})
-        assert b"out_" in theirs and b"Never touch" not in theirs and b"Fix the cart" not in theirs
+        assert b"out_" in theirs and b"Fix the cart" not in theirs
 
         summary = copy.deepcopy(history)
         summary.request["tools"] = []

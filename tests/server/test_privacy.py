@@ -14,6 +14,7 @@ from ctxbox.client.http.connection import workspace_headers
 from ctxbox.server.app import ROUTES
 from ctxbox.server.tools import TOOLS
 from tests.support.developer import Developer
+from tests.support.histories import batch_of
 from tests.support.mirrors import Laptop
 from tests.support.payloads import envelope
 from tests.support.projects import write
@@ -50,8 +51,9 @@ async def test_no_route_and_no_tool_shows_or_changes_another_users_data(start_se
         stored = await client.call_tool("ctx_index", {"content": f"# A {MARKER} digs", "source": "http://docs.test/"})
     handle = re.search(r"out_\w+", text_of(stored))[0]
     named = {"agent": "claude-code", "session": "s1"}
-    pages = named | {"pages": [{"key": "k", "label": "Read", "text": f"The folded {MARKER} digs a burrow"}]}
-    (folded,) = owner.request("POST", "/v1/folds/pages", headers=headers, json=pages).json()["handles"]
+    fold = named | {"batch": batch_of(f"The folded {MARKER} digs a burrow")}
+    receipt = owner.request("POST", "/v1/folds", headers=headers, json=fold).json()
+    folded = receipt["handle"]
     ((session, event),) = server.sql("SELECT session_id, id FROM events WHERE text ~ %s LIMIT 1", [MARKER])
 
     cat = {"language": "shell", "code": "cat *.txt"}
@@ -69,6 +71,8 @@ async def test_no_route_and_no_tool_shows_or_changes_another_users_data(start_se
         ("ctx_search", {"source": f"s1~{session}"}),
         ("ctx_read", {"handle": handle}),
         ("ctx_read", {"handle": folded}),
+        ("ctx_read", {"handle": f"{folded}#1"}),
+        ("ctx_read", {"handle": f"{folded}#list"}),
         ("ctx_search", {"queries": ["burrow"], "source": folded}),
         ("ctx_note", {"kind": "decision", "text": "Keep to numbats"}),
         ("ctx_stats", {}),
@@ -90,8 +94,8 @@ async def test_no_route_and_no_tool_shows_or_changes_another_users_data(start_se
         "/v1/exec": {"method": "POST", "json": cat | {"code": "exec >&2; ls; false", "claim": claim}},
         "/v1/hooks": {"method": "POST", "path": "/v1/hooks?answer=1", "content": restore},
         "/v1/digests": {"method": "POST", "content": "make\nnothing to do"},
-        "/v1/folds/pages": {"method": "POST", "json": named | {"pages": [{"key": "k", "label": "", "text": "mine"}]}},
-        "/v1/folds/state": {"method": "POST", "json": named},
+        "/v1/folds": {"method": "POST", "json": named | {"batch": batch_of("mine", receipt["index"][:300])}},
+        "/v1/folds/state": {"method": "POST", "json": named | {"handle": folded}},
         "/v1/folds/sizes": {"method": "POST", "json": named | {"sizes": []}},
         "/v1/mirrors/{id}": {"path": f"/v1/mirrors/{laptop.synced.mirror_id}"},
         "/v1/sessions/show": {"path": "/v1/sessions/show?session=s1"},
@@ -134,5 +138,5 @@ async def test_no_route_and_no_tool_shows_or_changes_another_users_data(start_se
     # The same calls do find it for its owner, so the other's purge took nothing.
     assert await tools_that_tell(owner) == {tool.name for tool in TOOLS} - {"ctx_stats"}
     reticent = {"/v1/digests", "/v1/purge", "/v1/sessions/share", "/v1/tokens/revoke"}
-    reticent |= {"/v1/folds/pages", "/v1/folds/sizes", "/v1/warm"}
+    reticent |= {"/v1/folds/state", "/v1/folds/sizes", "/v1/warm"}
     assert set(routes_that_tell(owner)) >= requests.keys() - reticent | {"/v1/sessions"}

@@ -142,3 +142,10 @@ def _unbound_thinking(parts, key):
 
 
 HISTORIES = (MessagesHistory, ResponsesHistory)
+
+
+def batch_of(reply, earlier_index=""):
+    """A fold of one reply, as the server takes it."""
+    entries = [{"kind": "reply", "words": reply, "text": reply}]
+    sizes = {"index_bytes": 8000, "bytes_per_token": 3, "tokens_before": 9000, "tokens_staying": 1000}
+    return {"entries": entries, "earlier_index": earlier_index, **sizes}

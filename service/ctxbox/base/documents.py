@@ -1,5 +1,6 @@
 """The values that pass between the output store, its callers and the store."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -32,6 +33,7 @@ class Document:
     source: str
     text: str
     key: str | None = None  # names an output for good, so that storing it again gives the same handle
+    sections: Sequence[tuple[str, int]] = ()  # the heading and the length of each part, if the text has parts
 
 
 @dataclass(frozen=True)

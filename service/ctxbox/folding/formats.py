@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ctxbox.folding.folds import Policy
 from ctxbox.folding.history import History, Item, Json
+from ctxbox.folding.policy import Policy
 
 READ_TOOL = "ctx_read"
 SEARCH_TOOL = "ctx_search"
@@ -25,8 +25,16 @@ class Format:
 
 
 def text_of(content: str | list[Json]) -> tuple[str, bool]:
-    """The text of some content, and whether there is more to it than text."""
+    """The text of some content, and whether it has a part that is neither text nor an image."""
     if isinstance(content, str):
         return content, False
     texts = [part["text"] for part in content if part["type"] in ("text", "input_text", "output_text")]
-    return "\n".join(texts), len(texts) < len(content)
+    return "\n".join(texts), len(texts) + len(images_in(content)) < len(content)
+
+
+def images_in(content: str | list[Json]) -> tuple[str, ...]:
+    """The media type of each image in some content."""
+    if isinstance(content, str):
+        return ()
+    images = [part for part in content if part["type"] in ("image", "input_image")]
+    return tuple(str(image.get("source", {}).get("media_type", "image")) for image in images)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from ctxbox.folding.folds import Policy
-from ctxbox.folding.formats import CACHE_SECONDS, INDEX_ARGUMENTS, READ_TOOL, SEARCH_TOOL, Format, text_of
+from ctxbox.folding.formats import CACHE_SECONDS, INDEX_ARGUMENTS, READ_TOOL, SEARCH_TOOL, Format, images_in, text_of
 from ctxbox.folding.history import History, Item, Json, MessageKind
 from ctxbox.folding.keeping import user_kind
+from ctxbox.folding.policy import Policy
 
 
 def _read(request: Json) -> History:
@@ -29,9 +29,12 @@ def _blocks(message: Json) -> list[Json]:
 def _item(block: Json, message: Json, previous: Item | None) -> Item:
     match message["role"], block["type"]:
         case "user", "tool_result":
-            text, opaque = text_of(block.get("content", ""))
+            content = block.get("content", "")
+            text, opaque = text_of(content)
             failed = bool(block.get("is_error"))
-            return Item(MessageKind.RESULT, text, block, message, block["tool_use_id"], failed=failed, opaque=opaque)
+            call_id = block["tool_use_id"]
+            images = images_in(content)
+            return Item(MessageKind.RESULT, text, block, message, call_id, failed=failed, images=images, opaque=opaque)
         case "assistant", "tool_use":
             return Item(MessageKind.CALL, "", block, message, block["id"], block["name"], dict(block["input"]))
         case "assistant", "text":
@@ -42,6 +45,8 @@ def _item(block: Json, message: Json, previous: Item | None) -> Item:
             return Item(MessageKind.THINKING, text, block, message)
         case "user", "text":
             return Item(user_kind(block["text"], previous), block["text"], block, message)
+        case "user", "image":
+            return Item(MessageKind.NOTICE, "", block, message, images=images_in([block]))
         case "user" | "assistant", _:
             return Item(MessageKind.NOTICE, "", block, message, opaque=True)
     raise ValueError("an unknown role")
@@ -81,6 +86,8 @@ def _block(item: Item) -> Json:
     block: Json = item.native
     if not item.rewritten:
         return block
+    if block["type"] == "image":
+        return {"type": "text", "text": item.text}
     return block | {"content" if item.kind is MessageKind.RESULT else "text": item.text}
 
 

@@ -4,10 +4,10 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
-from ctxbox.folding.folds import Policy
-from ctxbox.folding.formats import INDEX_ARGUMENTS, READ_TOOL, SEARCH_TOOL, Format, text_of
+from ctxbox.folding.formats import INDEX_ARGUMENTS, READ_TOOL, SEARCH_TOOL, Format, images_in, text_of
 from ctxbox.folding.history import History, Item, Json, MessageKind
 from ctxbox.folding.keeping import user_kind
+from ctxbox.folding.policy import CODEX_GATEWAY
 
 _NAMESPACE = "mcp__ctxbox"
 # A server that connects late, or goes away, is announced in a later message.
@@ -20,14 +20,16 @@ _IN_SCRIPT = "tools."  # in Codex's code mode, the model calls every tool from a
 def _read(request: Json) -> History:
     if request.get("previous_response_id") or request.get("conversation") or isinstance(request["input"], str):
         raise ValueError("the history is not in the request")
-    return History(_item(native) for native in request["input"])
+    return History(read_item(native) for native in request["input"])
 
 
-def _item(native: Json) -> Item:
+def read_item(native: Json) -> Item:
+    """One item of a request's input, or of Codex's transcript."""
     match native.get("type", "message"):
         case "function_call_output" | "custom_tool_call_output":
             text, opaque = text_of(native["output"])
-            return Item(MessageKind.RESULT, text, native, call_id=native["call_id"], opaque=opaque)
+            images = images_in(native["output"])
+            return Item(MessageKind.RESULT, text, native, call_id=native["call_id"], images=images, opaque=opaque)
         case "function_call":
             return Item(
                 MessageKind.CALL, "", native, None, native["call_id"], native["name"], _parsed(native["arguments"])
@@ -41,8 +43,10 @@ def _item(native: Json) -> Item:
             text, opaque = text_of(native["content"])
             if native["role"] == "assistant":
                 return Item(MessageKind.REPLY, text, native, opaque=opaque)
-            kind = user_kind(text, None) if native["role"] == "user" and not opaque else MessageKind.NOTICE
-            return Item(kind, text, native, opaque=opaque)
+            images = images_in(native["content"])
+            is_step = native["role"] == "user" and not opaque and not images  # as in the marks of saved folds
+            kind = user_kind(text, None) if is_step else MessageKind.NOTICE
+            return Item(kind, text, native, images=images, opaque=opaque)
     return Item(MessageKind.NOTICE, "", native, opaque=True)
 
 
@@ -117,4 +121,4 @@ def _search_tool(request: Json) -> str | None:
     return f"{_NAMESPACE}.{SEARCH_TOOL}"
 
 
-RESPONSES = Format(policy=Policy(bytes_per_token=4.4), read=_read, write=_write, search_tool=_search_tool)
+RESPONSES = Format(policy=CODEX_GATEWAY, read=_read, write=_write, search_tool=_search_tool)

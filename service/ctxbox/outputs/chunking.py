@@ -1,7 +1,7 @@
 """Cuts text into passages that, joined in order, are the text again. Cuts respect headings, code blocks and lines."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import count
 
 from ctxbox.base.documents import Passage
@@ -46,6 +46,20 @@ def split(text: str, *, headings: bool) -> Iterator[Passage]:
         newlines = piece.count("\n")
         column = len(piece) - piece.rfind("\n") if newlines else column + len(piece)
         start, line = end, line + newlines
+
+
+def split_sections(text: str, sections: Sequence[tuple[str, int]]) -> Iterator[Passage]:
+    """For a text of sections, each given by its heading and its length. Every section ends a line."""
+    start = 0
+    lines_before = 0
+    for heading, length in sections:
+        section = text[start : start + length]
+        for passage in split(section, headings=False):
+            yield Passage(
+                passage.text, heading[:_HEADING_CHARS], lines_before + passage.first_line, passage.first_column
+            )
+        start += length
+        lines_before += section.count("\n")
 
 
 def code_blocks(text: str) -> Iterator[tuple[int, int]]:

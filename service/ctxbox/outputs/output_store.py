@@ -138,19 +138,25 @@ class OutputStore:
         session_id: int | None = None,
     ) -> str:
         """Numbered lines from `column` of `first_line` on, or only those that match, and how to continue."""
-        if min(first_line, column) < 1 or (last_line is not None and last_line < first_line):
-            raise InvalidInputError("lines and columns count from 1, and the last line cannot come before the first")
         record = await self.open(owner, handle, session_id=session_id)
         line_count = record.stored.line_count
+        span = reading.checked_span(first_line, column, last_line, line_count, record.stored.handle)
         if not line_count:
             return "[empty]"
-        if first_line > line_count:
-            raise InvalidInputError(f"{record.stored.handle} ends at line {line_count}")
-        span = reading.Span(first_line, column, min(last_line or line_count, line_count))
         pieces = self._pieces(record, await self._outputs.locate(record.id, first_line, min(column, 2**31 - 1)))
-        if pattern is None:
-            return await reading.show_lines(pieces, span, line_count, limit_bytes)
-        return await reading.show_matches(pieces, span, clean(pattern), limit_bytes, self._limits.pattern_seconds)
+        return await self._show(pieces, span, line_count, pattern, limit_bytes)
+
+    async def read_text(
+        self, text: str, *, first_line: int, last_line: int | None, column: int, pattern: str | None, limit_bytes: int
+    ) -> str:
+        """As `read`, for a text that is not stored under a handle of its own."""
+
+        async def pieces() -> AsyncIterator[Passage]:
+            yield Passage(text, "", 1, 1)
+
+        line_count = text.removesuffix("\n").count("\n") + 1
+        span = reading.checked_span(first_line, column, last_line, line_count, "the text")
+        return await self._show(pieces(), span, line_count, pattern, limit_bytes)
 
     async def search(
         self,
@@ -222,6 +228,13 @@ class OutputStore:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._written.wait(), _IDLE_SECONDS)
 
+    async def _show(
+        self, pieces: AsyncIterator[Passage], span: reading.Span, line_count: int, pattern: str | None, limit_bytes: int
+    ) -> str:
+        if pattern is None:
+            return await reading.show_lines(pieces, span, line_count, limit_bytes)
+        return await reading.show_matches(pieces, span, clean(pattern), limit_bytes, self._limits.pattern_seconds)
+
     async def _draft(self, document: Document, kind: DocumentKind, handle: str) -> Draft:
         source = _label(document.source)
         text = document.text
@@ -235,6 +248,8 @@ class OutputStore:
             raise InvalidInputError(f"{shorten(source, 200)} has {size_bytes:,} bytes and the limit is {most:,}")
         headings = kind is DocumentKind.DOCUMENT and chunking.has_headings(source)
         stored = Stored(handle, source, size_bytes, line_count, 0)
+        if document.sections:
+            return Draft(stored, lambda: chunking.split_sections(text, document.sections))
         return Draft(stored, lambda: chunking.split(text, headings=headings))
 
     async def _write(

@@ -27,6 +27,15 @@ class Span:
     last_line: int
 
 
+def checked_span(first_line: int, column: int, last_line: int | None, line_count: int, name: str) -> Span:
+    """The part of a text that was asked for. `name` is what an error calls the text."""
+    if min(first_line, column) < 1 or (last_line is not None and last_line < first_line):
+        raise InvalidInputError("lines and columns count from 1, and the last line cannot come before the first")
+    if first_line > line_count > 0:
+        raise InvalidInputError(f"{name} ends at line {line_count}")
+    return Span(first_line, column, min(last_line or line_count, line_count))
+
+
 async def show_lines(pieces: AsyncIterator[Passage], span: Span, line_count: int, limit_bytes: int) -> str:
     text = ""
     column = 0

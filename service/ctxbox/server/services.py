@@ -90,9 +90,9 @@ class Services:
         self.indexing = Indexing(self.executor, self.offload, self.output_store, admission.indexing)
         self.fetching = Fetching(self.executor, self.offload, self.output_store, admission, settings)
         self.searching = Searching(database, self.output_store, self.summaries)
-        self.reading = Reading(self.output_store)
+        self.folds = Folds(database, self.output_store, self.offload, self.lookup)
+        self.reading = Reading(self.output_store, self.folds)
         self.notes = Notes(database)
-        self.folds = Folds(database, self.offload, self.lookup, self.summaries)
         self.local_runs = LocalRuns(self.offload, self.lookup, self.savings)
         router = Router(database, self.offload, self.savings, settings)
         keep_ended = settings.session_retention_days > 0

@@ -22,6 +22,8 @@ _ANNOUNCEMENT = re.compile(
     r"|now\b|让我|我[来先再]|接下来|现在",
     re.IGNORECASE,
 )
+_ANNOUNCEMENT_BYTES = 100
+_CLAUSE_END = re.compile(r"[.!?:;,]\s+\S|[。！？：；，]\S|\n|\s[—–-]\s|\b(?:because|since|instead)\b")
 _OFFER = re.compile(
     r"[?？]$|\b(?:if you want|want me to|shall i|next (?:\w+ )?(?:step|change|task)|i['’]d \w+"
     r"|propose|suggest|recommend)\b|要不要|是否|如果需要|建议|推荐|下一步",
@@ -66,6 +68,13 @@ def offers_options(message: str, answer: str) -> bool:
 def is_announcement(message: str) -> bool:
     """Whether it only says what the agent is about to do."""
     return not any(map(_says_something, _split(message)))
+
+
+def without_announcements(message: str) -> str:
+    """The message, or nothing if it is one short sentence that only says what the agent is about to do."""
+    text = message.strip()
+    is_one_clause = not _CLAUSE_END.search(text)
+    return "" if is_one_clause and size(text) <= _ANNOUNCEMENT_BYTES and _ANNOUNCEMENT.match(text) else message
 
 
 def _split(message: str) -> list[Sentence]:

@@ -1,9 +1,14 @@
 """What is kept of a folded session, beside its outputs."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from datetime import datetime
+from typing import Any
 
+from ctxbox.base.documents import Owner
+from ctxbox.folding.archive import Entry, EntryKind
+from ctxbox.folding.ledger import StoredFold
 from ctxbox.store.database import Database
 from ctxbox.store.queries import load_queries
 
@@ -21,9 +26,46 @@ class ContextSize:
     is_fold: bool
 
 
-async def holds(database: Database, session_id: int, handle: str) -> bool:
-    (row,) = await database.fetch(_SQL["holds"], {"session_id": session_id, "handle": handle})
-    return bool(row["holds"])
+@dataclass(frozen=True)
+class FoldSize:
+    """What one fold did to a conversation. The tokens are estimates, without the system prompt and the tools."""
+
+    folded_at: datetime
+    subagent: str
+    tokens_before: int
+    tokens_after: int
+
+
+async def chain(database: Database, owner: Owner, handle: str) -> list[StoredFold]:
+    """The fold with this handle and all before it, oldest first. Empty if there is no such fold."""
+    rows = await database.fetch(_SQL["chain"], {**asdict(owner), "handle": handle})
+    return [StoredFold(row["handle"], [_entry(saved) for saved in row["entries"]]) for row in rows]
+
+
+async def add(
+    database: Database, folds: Sequence[StoredFold], subagent: str, tokens_before: int, tokens_after: int
+) -> None:
+    """Record the last of these folds, whose text is stored already."""
+    entries = [{name: value for name, value in vars(entry).items() if value} for entry in folds[-1].entries]
+    parameters = {
+        "handle": folds[-1].handle,
+        "parent": folds[-2].handle if len(folds) > 1 else None,
+        "subagent": subagent,
+        "tokens_before": tokens_before,
+        "tokens_after": tokens_after,
+        "entries": json.dumps(entries, ensure_ascii=False),
+    }
+    await database.fetch(_SQL["add"], parameters)
+
+
+async def hold(database: Database, owner: Owner, session_id: int, handles: Sequence[str]) -> bool:
+    """Keep these folds for as long as this session lasts. Returns whether the server has them all."""
+    (row,) = await database.fetch(_SQL["hold"], {**asdict(owner), "session_id": session_id, "handles": list(handles)})
+    return bool(row["count"] == len(handles))
+
+
+async def list_folds(database: Database, session_id: int) -> list[FoldSize]:
+    return [FoldSize(**row) for row in await database.fetch(_SQL["sizes_of_folds"], {"session_id": session_id})]
 
 
 async def add_sizes(database: Database, session_id: int, sizes: Sequence[ContextSize]) -> None:
@@ -33,3 +75,7 @@ async def add_sizes(database: Database, session_id: int, sizes: Sequence[Context
 
 async def list_sizes(database: Database, session_id: int) -> list[ContextSize]:
     return [ContextSize(**row) for row in await database.fetch(_SQL["sizes"], {"session_id": session_id})]
+
+
+def _entry(saved: dict[str, Any]) -> Entry:
+    return Entry(EntryKind(saved.pop("kind")), **saved)

@@ -12,23 +12,19 @@ from ctxbox.client.gateway.rewriting import Rewriter
 from ctxbox.client.gateway.saved_folds import SavedFolds
 from ctxbox.client.gateway.serving import serve
 from ctxbox.client.gateway.tally import Tally
+from ctxbox.folding.ledger import MemoryArchive
 from tests.support.http_stub import http_stub
 from tests.support.wrapping import long_history, work
 
 
 @pytest.fixture
 def gateway(tmp_path):
-    archive = SimpleNamespace(
-        screen=lambda exchange: exchange,
-        store=lambda pages: ["out_1"] * len(pages),
-        snapshot=lambda: "",
-        holds=lambda handle: True,
-    )
+    archive = MemoryArchive()
     rewriter = Rewriter(SavedFolds(tmp_path), lambda thread: archive)
     statuses, were_folded = [], []
 
     def answer(request, body):
-        were_folded.append(b"out_1" in body)
+        were_folded.append(b"out_" in body)
         return statuses.pop(0), "application/json", b"{}"
 
     with http_stub(answer) as model:

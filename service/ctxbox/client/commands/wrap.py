@@ -16,13 +16,14 @@ from ctxbox.client.gateway.choosing import agent_of, choose_route, read_command
 from ctxbox.client.gateway.guards import LOOPBACK
 from ctxbox.client.gateway.rewriting import Rewriter
 from ctxbox.client.gateway.saved_folds import expire_folds, folds_of
-from ctxbox.client.gateway.server_archive import ServerArchive
 from ctxbox.client.gateway.serving import repeating, serve
 from ctxbox.client.gateway.tally import Tally
+from ctxbox.client.gateway.threads import Thread
 from ctxbox.client.http.connection import Server, require_login
 from ctxbox.client.init.ownership import is_wired
 from ctxbox.client.processes import run_attached
 from ctxbox.client.progress import say
+from ctxbox.client.server_archive import ServerArchive
 from ctxbox.config.project import load_project_config
 from ctxbox.git.project import checkout_root, project_id
 
@@ -73,7 +74,11 @@ def _folding_launch(words: Sequence[str], stack: contextlib.ExitStack) -> Launch
 
 def _start_gateway(route: Route, stack: contextlib.ExitStack) -> Launch:
     folder = route.folder or os.getcwd()
-    archive_for = partial(ServerArchive, Server(require_login()), folder)
+    server = Server(require_login())
+
+    def archive_for(thread: Thread) -> ServerArchive:
+        return ServerArchive(server, folder, thread.agent, thread.session, thread.subagent)
+
     expire_folds()
     rewriter = Rewriter(folds_of(project_id(folder)), archive_for)
     tally = Tally()

@@ -4,7 +4,7 @@ import contextlib
 import json
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -19,25 +19,11 @@ from ctxbox.client.gateway.saved_folds import SavedFolds
 from ctxbox.client.gateway.serving import serve
 from ctxbox.client.gateway.tally import Tally
 from ctxbox.client.http.connection import Server
-from ctxbox.folding.archive import Exchange, Page
 from ctxbox.folding.history import Json
+from ctxbox.folding.ledger import MemoryArchive
 
 _LINK = "gateway"
 _CALLS = 40
-
-
-class _NoArchive:
-    def screen(self, exchange: Exchange) -> Exchange:
-        return exchange
-
-    def store(self, pages: Sequence[Page]) -> list[str]:
-        return [f"out_{number:016x}" for number in range(len(pages))]
-
-    def snapshot(self) -> str:
-        return ""
-
-    def holds(self, handle: str) -> bool:
-        return True
 
 
 class _Echo(BaseHTTPRequestHandler):
@@ -83,7 +69,7 @@ def _gateway_to_a_mock() -> Iterator[str]:
             notice="",
             address_is_public=True,
         )
-        with serve(route, Rewriter(SavedFolds(Path(folder)), lambda thread: _NoArchive()), Tally()) as url:
+        with serve(route, Rewriter(SavedFolds(Path(folder)), lambda thread: MemoryArchive()), Tally()) as url:
             yield url
 
 

@@ -38,7 +38,7 @@ class SavedFolds:
         while mark := latest_mark(history, files) or "":
             path = self._folder / files.pop(mark)
             with contextlib.suppress(OSError, ValueError, TypeError):  # a damaged one is passed over
-                fold = Fold(**json.loads(path.read_bytes()))
+                fold = Fold.from_json(json.loads(path.read_bytes()))
                 used_at = path.stat().st_mtime
                 os.utime(path)
                 return Saved(fold, is_inherited=path != self._path(mark, session), used_at=used_at)

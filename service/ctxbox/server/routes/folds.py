@@ -1,15 +1,16 @@
-"""What `ctxbox wrap` calls."""
+"""Storing folds, and the sizes of a folded session's requests."""
 
+from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from ctxbox.app.sessions.folds import NamedSession
-from ctxbox.folding.archive import MAX_CONTEXT_SIZES, MAX_FOLDED_PAGES, Page
+from ctxbox.folding.archive import MAX_BATCH_ENTRIES, MAX_CONTEXT_SIZES, Batch
 from ctxbox.server.requests import caller_of, read_model, services_of
 from ctxbox.store.folds import ContextSize
 
@@ -24,12 +25,24 @@ class _Session(BaseModel):
         return NamedSession(caller_of(request), self.agent, self.session)
 
 
-class _Pages(_Session):
-    pages: list[Page] = Field(min_length=1, max_length=MAX_FOLDED_PAGES)
+class _Fold(_Session):
+    batch: Batch
+    subagent: str = Field("", max_length=200)
+
+    @field_validator("batch")
+    @classmethod
+    def _within_limits(cls, batch: Batch) -> Batch:
+        if len(batch.entries) > MAX_BATCH_ENTRIES:
+            raise ValueError(f"a fold has at most {MAX_BATCH_ENTRIES:,} entries")
+        if not 4000 <= batch.index_bytes <= 2**18 or not 1 <= batch.bytes_per_token <= 10:
+            raise ValueError("an index has 4,000 to 262,144 bytes, and a token 1 to 10")
+        if not (0 <= batch.tokens_before < 2**30 and 0 <= batch.tokens_staying < 2**30):
+            raise ValueError("a count of tokens is out of range")
+        return batch
 
 
 class _State(_Session):
-    handle: str | None = Field(None, max_length=100)
+    handle: str = Field(max_length=100)
 
 
 class _Size(BaseModel):
@@ -44,17 +57,15 @@ class _Sizes(_Session):
 
 
 async def _store(request: Request) -> Response:
-    given = await read_model(request, _Pages)
-    return JSONResponse({"handles": await services_of(request).folds.store(given.named_by(request), given.pages)})
+    given = await read_model(request, _Fold)
+    receipt = await services_of(request).folds.store(given.named_by(request), given.batch, given.subagent)
+    return JSONResponse(asdict(receipt))
 
 
 async def _state(request: Request) -> Response:
-    """Whether the session holds a handle; without one, its snapshot."""
+    """Whether the server has a fold, which it then keeps for this session too."""
     given = await read_model(request, _State)
-    folds = services_of(request).folds
-    if given.handle is None:
-        return JSONResponse({"snapshot": await folds.snapshot(given.named_by(request))})
-    return JSONResponse({"holds": await folds.holds(given.named_by(request), given.handle)})
+    return JSONResponse({"holds": await services_of(request).folds.hold(given.named_by(request), given.handle)})
 
 
 async def _add_sizes(request: Request) -> Response:
@@ -68,7 +79,7 @@ async def _add_sizes(request: Request) -> Response:
 
 
 ROUTES = [
-    Route("/v1/folds/pages", _store, methods=["POST"]),
+    Route("/v1/folds", _store, methods=["POST"]),
     Route("/v1/folds/state", _state, methods=["POST"]),
     Route("/v1/folds/sizes", _add_sizes, methods=["POST"]),
 ]

@@ -3,6 +3,7 @@
 import re
 
 from ctxbox.base.text import shorten
+from ctxbox.sessions.extraction.commands import Command
 
 _ESCAPE = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
 _EXIT = re.compile(r"^(?:Exit code:?|Process exited with code|Command exited with code) (\d{1,3})$", re.MULTILINE)
@@ -35,6 +36,13 @@ _ALL_PASSED = re.compile(r"\b[1-9]\d{0,5} pass(?:ed|ing)\b|^OK(?: \(|$)|\bBUILD 
 
 def plain(output: str) -> str:
     return _ESCAPE.sub("", output).replace("\r\n", "\n").strip()
+
+
+def has_failed(command: Command, output: str, failed: bool | None) -> bool:
+    """Whether a command failed. Its output decides if its exit status is unknown, or if a pipe may have hidden it."""
+    if failed is None or (not failed and command.hides_status):
+        return looks_failed(output, only_looks=command.only_looks)
+    return failed
 
 
 def looks_failed(output: str, *, only_looks: bool) -> bool:

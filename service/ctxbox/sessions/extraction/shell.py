@@ -1,5 +1,6 @@
 """Events in a finished shell command."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
@@ -16,7 +17,7 @@ _GIT = re.compile(
     r"git (?:commit|checkout|switch|merge|rebase|push|pull|reset|restore|revert|cherry-pick|clone|init|tag \S"
     r"|stash(?! list| show)|worktree (?:add|remove)|branch -[dDmM]|submodule add)(?!-)|gh pr (?:create|merge|close)"
 )
-_COMMITTED = re.compile(r"^\[[^\]\n]{1,200} [0-9a-f]{7,40}\] .*", re.MULTILINE)
+COMMITTED = re.compile(r"^\[[^\]\n]{1,200} (?P<hash>[0-9a-f]{7,40})\] (?P<subject>.*)", re.MULTILINE)
 _SWITCHED = re.compile(r"^(?:Switched to (?:a new )?branch|Already on) '([^'\n]{1,200})'", re.MULTILINE)
 _ENVIRONMENT = re.compile(
     r"(?:pip3?|uv(?: pip)?|poetry|npm|pnpm|yarn|bun|cargo|go|gem|bundle|brew|apt(?:-get)?|conda|composer) "
@@ -32,8 +33,7 @@ def from_command(line: str, output: str, failed: bool | None, recent: Sequence[E
         return []
     if failed and command.only_looks and failures.says_nothing(output):
         return []  # grep, diff and test answer "no" with exit code 1
-    if failed is None or (not failed and command.hides_status):
-        failed = failures.looks_failed(output, only_looks=command.only_looks)
+    failed = failures.has_failed(command, output, failed)
     key = command.key
     name = shorten(" ".join(line.split()) if len(line) <= 80 else "; ".join(key.split("\n")[1:]), 100)
     if failed:
@@ -41,10 +41,16 @@ def from_command(line: str, output: str, failed: bool | None, recent: Sequence[E
     events = [Event(Category.ENVIRONMENT, line, key, State.RAN), *resolution(name, key, recent)]
     if not command.only_looks and _runs_since_last_change(key, recent) + 1 >= REPEAT_COUNT:
         events.append(Event(Category.REPEAT, f"{name} was run again and again with no file changed", key))
-    committed, switched = _COMMITTED.search(output), _SWITCHED.search(output)
+    committed, switched = COMMITTED.search(output), _SWITCHED.search(output)
     for program in command.programs:
         events += _effects(program, command, committed[0] if committed else "", switched[1] if switched else "")
     return events
+
+
+def changed_paths(command: Command) -> list[str]:
+    """The files that a command writes, moves or removes, as far as its words tell."""
+    paths = [path for program in command.programs for path, _ in _changes(program)]
+    return [posixpath.join(command.folder, path) for path in paths if _PLAIN_PATH.fullmatch(path)]
 
 
 def failure(name: str, key: str, detail: str, headline: str, recent: Sequence[Event], *, minor: bool) -> list[Event]:

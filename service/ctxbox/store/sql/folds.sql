@@ -1,6 +1,37 @@
--- name: holds
--- Whether an output belongs to a session.
-SELECT EXISTS (SELECT FROM documents WHERE handle = %(handle)s AND session_id = %(session_id)s) AS holds;
+-- name: chain
+-- A fold of this project and those before it, oldest first. A fold of 0.1.0 has a document but no record.
+WITH RECURSIVE chain AS (
+    SELECT folds.* FROM folds JOIN documents ON id = document_id
+    WHERE handle = %(handle)s AND user_id = %(user_id)s AND project = %(project)s
+    UNION ALL
+    SELECT folds.* FROM folds JOIN chain ON folds.document_id = chain.parent_id
+)
+SELECT handle, entries FROM chain JOIN documents ON id = document_id ORDER BY id;
+
+-- name: add
+-- Records the fold whose text has this handle, unless it is recorded already.
+INSERT INTO folds (document_id, parent_id, subagent, tokens_before, tokens_after, entries)
+SELECT id, (SELECT document_id FROM folds JOIN documents ON id = document_id WHERE handle = %(parent)s),
+    %(subagent)s, %(tokens_before)s, %(tokens_after)s, %(entries)s::json
+FROM documents WHERE handle = %(handle)s
+ON CONFLICT DO NOTHING;
+
+-- name: hold
+-- Notes that a session needs these folds, so that their sessions last as long as it does. Counts those that exist.
+WITH held AS (
+    SELECT session_id FROM documents
+    WHERE handle = ANY (%(handles)s::text[]) AND user_id = %(user_id)s AND project = %(project)s AND kind = 'output'
+), noted AS (
+    INSERT INTO fold_sources (session_id, source_id)
+    SELECT DISTINCT %(session_id)s::bigint, session_id FROM held WHERE session_id <> %(session_id)s
+    ON CONFLICT DO NOTHING
+)
+SELECT count(session_id) AS count FROM held;
+
+-- name: sizes_of_folds
+-- A session's folds, oldest first.
+SELECT stored_at AS folded_at, subagent, tokens_before, tokens_after
+FROM folds JOIN documents ON id = document_id WHERE session_id = %(session_id)s ORDER BY id;
 
 -- name: add_sizes
 -- Adds those that are new, and drops the oldest beyond the limit. Nothing, if the session has just been erased.

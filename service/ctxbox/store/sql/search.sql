@@ -3,6 +3,7 @@
 project = %(project)s
 AND (session_id = ANY (%(history)s::bigint[]) OR (
     (session_id = %(session_id)s
+     OR kind = 'output' AND session_id IN (SELECT source_id FROM fold_sources f WHERE f.session_id = %(session_id)s)
      OR session_id IS NOT NULL AND kind = 'output' AND %(handles)s::text[] IS NOT NULL
      OR session_id IS NULL AND stored_at > (SELECT now() - %(retention_days)s * interval '1 day'))
     AND (%(source)s::text IS NULL OR strpos(lower(source), lower(%(source)s)) > 0

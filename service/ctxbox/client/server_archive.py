@@ -1,0 +1,40 @@
+"""Keeps what is folded on the ctxbox server. Nothing of a conversation but screened text goes there."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from ctxbox.client.http.connection import Server, workspace_headers
+from ctxbox.client.screening.conversation import ConversationScreen
+from ctxbox.folding.archive import Batch, Receipt
+from ctxbox.git.project import checkout_root
+
+_ANSWER_SECONDS = 15
+
+
+class ServerArchive(ConversationScreen):
+    """The archive of one session, or of one of its subagents. It raises a `CtxboxError` while the server is away.
+
+    `folder` is where the agent was started, and `session` is the id that the agent's hooks report.
+    """
+
+    def __init__(self, server: Server, folder: str, agent: str, session: str, subagent: str = "") -> None:
+        super().__init__(folder)
+        self._server = server
+        self._names = {"agent": agent, "session": session}
+        self._subagent = subagent
+
+    def store(self, batch: Batch) -> Receipt:
+        answer = self._call("/v1/folds", batch=asdict(batch), subagent=self._subagent)
+        return Receipt(answer["handle"], answer["numbers"], answer["index"])
+
+    def holds(self, handle: str) -> bool:
+        """Whether the server has this fold. If it is another session's, as in a fork, it now lasts as long as this."""
+        return bool(self._call("/v1/folds/state", handle=handle)["holds"])
+
+    def report_sizes(self, sizes: Sequence[dict[str, Any]], seconds: float) -> None:
+        self._call("/v1/folds/sizes", seconds, sizes=sizes)
+
+    def _call(self, path: str, seconds: float = _ANSWER_SECONDS, **fields: object) -> Any:
+        headers = workspace_headers(checkout_root(self._folder))
+        return self._server.call("POST", path, self._names | fields, headers, seconds=seconds)
