@@ -27,7 +27,6 @@ from tests.support.chart import NAME, Installation
 from tests.support.cluster import NODES, any_cluster
 from tests.support.payloads import envelope
 from tests.support.projects import commit_all, write
-from tests.support.released import bridge
 from tests.support.stack import Stack
 
 FRONT, BEHIND = NODES
@@ -168,7 +167,7 @@ async def measure(team, stack, rounds):
         "forwarded": team.laptop(forwarded),
     }
     async with contextlib.AsyncExitStack() as opened:
-        clients = {way: await opened.enter_async_context(bridge(with_project(each))) for way, each in laptops.items()}
+        clients = {way: await opened.enter_async_context(with_project(each).bridge()) for way, each in laptops.items()}
         warm = {way: [] for way in clients}
         for _ in range(rounds + 2):
             for way, client in clients.items():

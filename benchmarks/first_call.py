@@ -16,7 +16,6 @@ from benchmarks.execution import call, settle
 from benchmarks.rig import print_table, running_server
 from tests.support.developer import Developer
 from tests.support.projects import commit_all, write
-from tests.support.released import bridge
 
 THINKING_SECONDS = 3
 LATER_CALLS = 3
@@ -42,7 +41,7 @@ async def conversation(server, way, language, *, has_hooks):
     user = server.user(roots=[]) if way.startswith("Mirror") else server.user()
     laptop = Developer(server.root / uuid.uuid4().hex, user.url, user.token)
     commit_all(write(laptop.project, FILES))
-    async with user.http(laptop.project) if way.endswith("HTTP") else bridge(laptop) as client:
+    async with user.http(laptop.project) if way.endswith("HTTP") else laptop.bridge() as client:
         await client.list_tools()
         await settle()
         if not has_hooks:

@@ -23,7 +23,6 @@ from benchmarks.execution import SCRIPTS, docker_run, settle
 from benchmarks.rig import print_table, running_server
 from tests.support.payloads import envelope
 from tests.support.projects import commit_all, write
-from tests.support.released import COMMIT
 from tests.support.server import docker, text_of
 
 HOOK_SECONDS, CALL_SECONDS, FLOOD_CALLS = 2, 10, 100
@@ -236,7 +235,7 @@ async def measure(server, options):
     late_cpu = (after["machine"] - early_cpu) / (runs - early_runs)
     machine = used.pop("machine")
     used["sandboxes and their runtime"] = machine - used.total()
-    rows = [
+    return [
         ("Others' calls, interpreted: median", spread(interpreted)),
         ("Idle `docker run --rm`", f"{baseline:,.0f} ms"),
         ("The median against that (target: under 1x)", f"{statistics.median(interpreted) / baseline:.2f}x"),
@@ -252,7 +251,6 @@ async def measure(server, options):
         ("Server's MB, by tenths of the run (target: under 300)", " ".join(map(str, sizes))),
         ("The pool at the end", pool),
     ]
-    return dict(rows), machine / runs
 
 
 def main():
@@ -263,16 +261,10 @@ def main():
     parser.add_argument("--flood-rate", type=float, help="calls a second, answered or not; default: keep 100 open")
     parser.add_argument("--any-language", action="store_true")
     parser.add_argument("--pool-size", type=int, help="default: the server's")
-    parser.add_argument("--released", action="store_true", help=f"then put the same load on {COMMIT}, with its images")
     options = parser.parse_args()
-    figures, cpu = {}, {}
-    for name in ("Today", COMMIT) if options.released else ("Today",):
-        with running_server(released=name == COMMIT, pool_size=options.pool_size) as server:
-            figures[name], cpu[name] = asyncio.run(measure(server, options))
-    rows = ([label, *(column[label] for column in figures.values())] for label in figures["Today"])
-    print_table([f"{options.developers} developers, {options.minutes:g} minutes", *figures], rows)
-    if options.released:
-        print(f"CPU for each run, against {COMMIT} (target: 0.7x): {cpu['Today'] / cpu[COMMIT]:.2f}x")
+    with running_server(pool_size=options.pool_size) as server:
+        rows = asyncio.run(measure(server, options))
+    print_table([f"{options.developers} developers, {options.minutes:g} minutes", "Measured"], rows)
 
 
 if __name__ == "__main__":

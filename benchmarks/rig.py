@@ -6,22 +6,17 @@ from itertools import chain
 from pathlib import Path
 
 from tests.support.postgres import any_postgres, scratch_database
-from tests.support.released import check_out
 from tests.support.server import Server
 
 
 @contextmanager
-def running_server(*, released=False, **settings):
-    """Projects go under `server.root`. The released server builds its own images once, which takes minutes."""
+def running_server(**settings):
+    """Projects go under `server.root`."""
     with tempfile.TemporaryDirectory() as folder, any_postgres() as postgres, scratch_database(postgres) as (_, url):
         root = Path(folder, "projects")
         root.mkdir()
         Path(folder).chmod(0o755)
-        env = {}
-        if released:
-            Path(folder, "released").mkdir()
-            env = {"PYTHONPATH": str(check_out(Path(folder, "released")) / "service")}
-        with Server(url, Path(folder, "server"), root, env, **settings) as server:
+        with Server(url, Path(folder, "server"), root, **settings) as server:
             yield server
 
 

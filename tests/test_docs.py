@@ -4,12 +4,14 @@ import re
 import tomllib
 from dataclasses import fields
 
+import click
 import pytest
 
 from ctxbox.agents.contract import Programs
 from ctxbox.agents.table import load_agent
 from ctxbox.cli import main
 from ctxbox.config.project import ProjectConfig, parse_project_config
+from ctxbox.config.server import Settings
 from ctxbox.server.app import ROUTES
 from ctxbox.server.tools import TOOLS
 from tests.support.docs import PAGES, examples
@@ -57,3 +59,34 @@ def test_the_reference_has_every_command_and_every_argument_of_every_tool():
     for tool in TOOLS:
         row = re.search(rf"^\| `{tool.name}` \|(.*?)\|", REFERENCE, re.MULTILINE)[1]
         assert all(re.search(rf"`{name}\??`", row) for name in tool.arguments.model_fields), tool.name
+
+
+def flags_by_command(command=main, path="ctxbox"):
+    context = click.Context(command)
+    found = {path: {flag for each in command.get_params(context) for flag in each.opts + each.secondary_opts}}
+    for name in command.list_commands(context) if isinstance(command, click.Group) else ():
+        found |= flags_by_command(command.get_command(context, name), f"{path} {name}")
+    return found
+
+
+def test_every_command_flag_setting_tool_and_metric_that_the_manual_names_exists():
+    manual = "\n".join(page.read_text() for page in PAGES)
+    flags = flags_by_command()
+    unknown = []
+    for words, rest in re.findall(r"`(ctxbox(?: [a-z]+){1,2})\b([^`]*)`", manual):
+        command = words if words in flags else words.rpartition(" ")[0]
+        if command != words and any(other.startswith(f"{command} ") for other in flags):
+            unknown.append(words)  # no such subcommand
+        named = re.findall(r"--[a-z][a-z-]*", rest.partition(" -- ")[0])
+        known = set().union(*(flags[other] for other in flags if f"{other} ".startswith(f"{command} ")))
+        unknown += [f"{words} {flag}" for flag in named if flag not in known]
+
+    files = [REPOSITORY / "compose.yaml", *REPOSITORY.glob("scripts/*"), *REPOSITORY.glob("service/**/*.py")]
+    files += [*REPOSITORY.glob("chart/templates/*"), *REPOSITORY.glob("tests/support/*.py")]
+    source = "\n".join(file.read_text() for file in files if file.is_file())
+    names = {*re.findall(r"CTXBOX_[A-Z_]+", source), *(f"CTXBOX_{name.upper()}" for name in Settings.model_fields)}
+    names |= {tool.name for tool in TOOLS}
+    unknown += [name for name in re.findall(r"\b(?:CTXBOX_[A-Z_]+|ctx_[a-z_]+)", manual) if name not in names]
+    metrics = re.findall(r"`ctxbox_([a-z_]+?)(?:_total)?[`{]", manual)
+    unknown += [f"ctxbox_{name}" for name in metrics if name not in source]
+    assert metrics and unknown == []

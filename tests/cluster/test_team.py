@@ -15,7 +15,6 @@ from tests.cluster.site import Site
 from tests.support.chart import NAME, POSTGRES_NODE, Installation
 from tests.support.cluster import NODES
 from tests.support.projects import commit_all, write
-from tests.support.released import bridge
 from tests.support.server import eventually, text_of, until
 from tests.support.traffic import Worker
 
@@ -79,7 +78,7 @@ async def test_two_laptops_sync_run_and_compact_through_the_ingress(team, users,
         commit_all(write(laptop.project, {"name.txt": "unnamed\n", ".gitignore": ".env\n"}), f"Start the {animal}")
         write(laptop.project, {".env": "hunter2"})
         laptop.hook("UserPromptSubmit", prompt=f"Name it {animal}. No Celery.")
-        async with bridge(laptop) as client:
+        async with laptop.bridge() as client:
 
             async def execute(language, code, **more):
                 return text_of(await client.call_tool("ctx_execute", {"language": language, "code": code} | more))

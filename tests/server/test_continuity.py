@@ -58,13 +58,6 @@ def test_precompact_saves_the_snapshot_and_a_stale_one_is_rebuilt(developer, ser
     assert "quokka" in developer.restore()
 
 
-def test_a_snapshot_that_another_version_saved_is_rebuilt(developer, server):
-    prompt(developer, "Never commit the bilby keys")
-    developer.restore()
-    server.sql("UPDATE session_resume SET snapshot = '(withdrawn)' WHERE snapshot ~ 'bilby'")
-    assert "Never commit the bilby keys" in developer.restore()
-
-
 def test_each_user_and_session_gets_only_its_own_work(developer, server):
     markers = {
         (token, session): f"marker{uuid.uuid4().hex[:6]}"

@@ -45,7 +45,8 @@ def check_refusal(developer, advice):
     assert len(developer.spooled()) == 3
 
     diagnosis = developer.run("ctxbox", "doctor", check=False).stdout
-    assert re.findall(r"^FAIL +(\S+)", diagnosis, re.MULTILINE) == ["version"] and advice in diagnosis
+    failures = re.findall(r"^FAIL +(\S+)", diagnosis, re.MULTILINE)
+    assert failures == ["version"] and advice in diagnosis
 
 
 def test_this_client_asks_nothing_of_the_first_release_but_its_version(tmp_path):

@@ -9,7 +9,6 @@ from tests.support.developer import Developer
 from tests.support.mirrors import mirrors_of
 from tests.support.postgres import scratch_database
 from tests.support.projects import commit_all, write
-from tests.support.released import bridge
 from tests.support.server import Server, text_of, until
 
 pytestmark = pytest.mark.anyio
@@ -87,7 +86,7 @@ async def test_a_direct_client_gets_python_and_shell_until_its_last_conversation
 async def test_a_bridge_on_a_host_folder_gets_spares_that_hide_what_its_agent_denies(server, project):
     desk = Desk(server, project)
     await desk.hook("SessionStart")  # before the agent has started its bridge
-    async with bridge(desk.laptop) as client:
+    async with desk.laptop.bridge() as client:
         spare = await until(lambda: desk.spares("shell", hiding="private"))
         await desk.hook("UserPromptSubmit")
         assert await desk.is_served_by(spare, client, "shell", "ls | wc -l") == "3\n"
@@ -99,7 +98,7 @@ async def test_a_bridge_on_a_host_folder_gets_spares_that_hide_what_its_agent_de
 
 async def test_each_prompt_syncs_a_mirror_as_a_call_would(server, project):
     desk = Desk(server, project, roots=[])
-    async with bridge(desk.laptop) as client:
+    async with desk.laptop.bridge() as client:
         await desk.hook("SessionStart")
         spare = await until(lambda: desk.spares("shell"))
         assert desk.mirrored("a.txt") == ["one\n"]

@@ -6,6 +6,8 @@ import sys
 import tomllib
 from pathlib import Path
 
+from mcp import Client, StdioServerParameters
+
 _REPOSITORY = Path(__file__).resolve().parents[2]
 # A shebang cannot hold a space, so there sh starts the interpreter, from a line that Python reads as a string.
 SHEBANG = f'#!/bin/sh\n"exec" "{sys.executable}" "$0" "$@"\n' if " " in sys.executable else f"#!{sys.executable}\n"
@@ -38,6 +40,11 @@ class Developer:
         done = subprocess.run(command, input=input, cwd=cwd or self.project, env=self.env | env, **options)
         assert not check or done.returncode == 0, done.stdout + done.stderr
         return done
+
+    def bridge(self):
+        """An MCP client of this machine's `ctxbox mcp`."""
+        command = str(self.bin / "ctxbox")
+        return Client(StdioServerParameters(command=command, args=["mcp"], env=self.env, cwd=self.project))
 
     def hook(self, event, *, agent="claude-code", session="s1", env=None, **fields):
         payload = {"session_id": session, "cwd": str(self.project), "hook_event_name": event} | fields

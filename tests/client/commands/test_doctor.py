@@ -75,7 +75,7 @@ def test_a_server_that_is_away_is_named_with_the_engine_that_keeps_it_from_start
         away = {"CTXBOX_URL": f"http://127.0.0.1:{free_port()}", "DOCKER_HOST": f"tcp://127.0.0.1:{engine.server_port}"}
         developer.hook("UserPromptSubmit", prompt="Build it", env=away)
         found = failures(developer, **away)
-    assert "scripts/up" in found["server"] and "cannot enforce" in found["docker"] and "waiting: 1" in found["spool"]
+    assert "scripts/up" in found["server"] and "cannot enforce" in found["docker"] and "spool" not in found
     assert "another server or user: 1" in doctor(developer)[Status.WARNING]["spool"]
 
 

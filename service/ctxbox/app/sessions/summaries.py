@@ -5,7 +5,7 @@ import asyncio
 from ctxbox.agents.table import load_agent
 from ctxbox.routing.replies import tightened
 from ctxbox.scheduling.fair_share import Lanes
-from ctxbox.sessions.compactor import compact, has_current_form
+from ctxbox.sessions.compactor import compact
 from ctxbox.sessions.recap import recap
 from ctxbox.store import sessions
 from ctxbox.store.database import Database
@@ -20,7 +20,7 @@ class Summaries:
     async def snapshot(self, session_id: int, agent: str) -> str:
         """The saved snapshot, rebuilt and saved first if it is missing or an event has arrived since."""
         snapshot = await sessions.fresh_snapshot(self._database, session_id)
-        if snapshot is not None and has_current_form(snapshot):
+        if snapshot is not None:
             return snapshot
         async with self._share.take():
             events, last_event_id = await sessions.load_history(self._database, session_id)

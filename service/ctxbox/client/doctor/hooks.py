@@ -125,7 +125,8 @@ def check_spool(login: Login | None, *, deliver: bool) -> Iterator[CheckResult]:
     limits = f"{LIMIT_EVENTS:,} events are kept for {LIMIT_AGE_SECONDS // 86_400} days"
     if left := len(spool.pending()):
         fix = f"mend the way to the server, any proxy included, and they are sent; up to {limits}"
-        yield failure("spool", f"events waiting: {left:,}; {cause}", fix)
+        report = failure if deliver else warning  # or else the cause has been reported already
+        yield report("spool", f"events waiting: {left:,}; {cause}", fix)
     else:
         yield ok("spool", f"events that were waiting, now delivered: {waiting:,}" if waiting else "no event is waiting")
     if rejection := spool.rejection():

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from ctxbox.base.text import size
 from ctxbox.sessions.compactor.contents import Contents
-from ctxbox.sessions.compactor.markup import ROOT, TIERS, as_plain, as_xml, cost, has_current_form
+from ctxbox.sessions.compactor.markup import ROOT, TIERS, as_plain, as_xml, cost
 from ctxbox.sessions.events import Event
 from ctxbox.sessions.excerpts import Budget
 
-__all__ = ["SNAPSHOT_LIMIT_BYTES", "compact", "has_current_form"]
+__all__ = ["SNAPSHOT_LIMIT_BYTES", "compact"]
 
 SNAPSHOT_LIMIT_BYTES = 2048
 _TAG_LIMIT_BYTES = SNAPSHOT_LIMIT_BYTES * 12 // 100

@@ -21,11 +21,6 @@ TIERS = {
 }
 
 
-def has_current_form(snapshot: str) -> bool:
-    """False for one that another version of ctxbox saved."""
-    return not snapshot or _ABOUT in snapshot
-
-
 def cost(text: str) -> int:
     """The bytes of a text in whichever form is longer."""
     return size(text) + 3 * text.count("<") + 3 * text.count(">") + 4 * text.count("&")
