@@ -6,7 +6,6 @@ buildx reports no version, and Compose will not build with one that does not.
 
 import json
 import shutil
-import subprocess
 from base64 import b64decode
 
 import pytest
@@ -14,6 +13,7 @@ import pytest
 from ctxbox.config.server import Settings
 from ctxbox.sandbox.languages import LANGUAGES
 from ctxbox.sandbox.recipes import recipe
+from tests.support.conda import install_from_conda_forge
 from tests.support.private_engine import base_images, private_engine
 from tests.support.projects import commit_all, write
 from tests.support.server import environment, eventually, run_ctxbox
@@ -41,17 +41,10 @@ echo 'cat a.txt; dmesg | head -1' | ctxbox exec shell --timeout 120000
 """
 
 
-def install_tools(folder):
-    assert shutil.which("micromamba"), "this test gets current Compose and buildx with micromamba; install that"
-    command = ["micromamba", "create", "--yes", "--prefix", folder, "--channel", "conda-forge", *TOOLS]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-
-
 def test_the_stack_is_built_and_started_and_runs_a_script_with_runc_crun_and_gvisor(project):
     folder = project.parent
     commit_all(write(project, {"a.txt": "hello\n", ".env": "hunter2"}))
-    install_tools(folder / "tools")
+    shutil.copytree(install_from_conda_forge(*TOOLS).parent, folder / "tools", symlinks=True)
     clone = copy_repository(folder / "clone")
     if authority := Settings().build_ca_file:
         shutil.copy(authority, clone / ".build-ca.crt")

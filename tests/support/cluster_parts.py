@@ -1,11 +1,8 @@
 """What the test cluster is made from: its programs, its images and its keys."""
 
 import base64
-import fcntl
-import hashlib
 import json
 import secrets
-import shutil
 import subprocess
 from contextlib import closing
 from pathlib import Path
@@ -14,8 +11,8 @@ from ctxbox.config.server import Settings
 from ctxbox.sandbox.docker.builder import Builder
 from ctxbox.sandbox.docker.engine import Engine
 from ctxbox.sandbox.recipes import recipe
+from tests.support.conda import install_from_conda_forge
 from tests.support.private_engine import base_images
-from tests.support.server import REPOSITORY
 
 NODE_FILES = Path(__file__).with_name("cluster_node")
 NODE_IMAGE = "ctxbox-test-node"
@@ -40,17 +37,7 @@ def run(*command, check=True, **options):
 
 def install_programs():
     """Installs Kubernetes, Helm, CoreDNS and Traefik from conda-forge, once. Returns their folder."""
-    cache = REPOSITORY / ".cluster_cache"
-    cache.mkdir(exist_ok=True)
-    prefix = cache / hashlib.sha256(repr(_PACKAGES).encode()).hexdigest()[:12]
-    with (cache / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (prefix / "complete").exists():
-            assert shutil.which("micromamba"), "the test cluster needs micromamba on the PATH, to install Kubernetes"
-            shutil.rmtree(prefix, ignore_errors=True)
-            run("micromamba", "create", "--yes", "--prefix", prefix, "--channel", "conda-forge", *_PACKAGES)
-            (prefix / "complete").touch()
-    return prefix / "bin"
+    return install_from_conda_forge(*_PACKAGES)
 
 
 def build_node_image():

@@ -1,6 +1,6 @@
 """Puts an agent's payload into the words of Claude Code's hooks, which the hook and the adapters all read.
 
-The hook does this first, so that redaction finds every output in the same place. It imports nothing heavy.
+The hook does this first, so that redaction finds every output in the same place.
 """
 
 import hashlib

@@ -1,4 +1,4 @@
-"""Writes gitignore patterns, and restates them for a folder above or below their own. The hook imports this."""
+"""Writes gitignore patterns, and restates them for a folder above or below their own."""
 
 import fnmatch
 import functools

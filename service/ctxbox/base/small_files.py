@@ -1,4 +1,4 @@
-"""Reading files that may be missing, or may not be files at all. The hook imports this, so it imports little."""
+"""Reading files that may be missing, or may not be files at all."""
 
 import os
 import stat

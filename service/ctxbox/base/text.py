@@ -1,4 +1,4 @@
-"""Cleaning and cutting text by UTF-8 size. The hook imports this, so it imports nothing."""
+"""Cleaning and cutting text by UTF-8 size."""
 
 RESULT_LIMIT_BYTES = 8192  # the tightest limit on a tool result among the supported agents
 

@@ -1,6 +1,6 @@
 """Finds secrets in text and replaces them.
 
-The hook imports this, so a pattern is compiled only once its literal trigger has been seen. Every pattern either has
+Compiling is slow, so a pattern is compiled only once its literal trigger has been seen. Every pattern either has
 bounded repeats or consumes what it scans, which keeps the whole pass linear.
 """
 

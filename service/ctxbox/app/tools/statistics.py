@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from datetime import timedelta
 
+from cachetools import FIFOCache
 from pydantic import BaseModel
 
 from ctxbox.app.call import Call
@@ -32,7 +33,7 @@ class Statistics:
     def __init__(self, savings: SavingsStore, background: Background) -> None:
         self._savings = savings
         self._background = background
-        self._credited: dict[tuple[int, int], None] = {}  # sessions and their files' hashes, oldest first
+        self._credited: FIFOCache[tuple[int, int], None] = FIFOCache(_REMEMBERED_FILES)  # by session and path's hash
 
     def count_call(self, attribution: Attribution, tool: str, arguments: Mapping[str, object], reply: Reply) -> None:
         """Counts a call. The model wrote the arguments and reads the reply, whether or not the call succeeded."""
@@ -67,6 +68,4 @@ class Statistics:
         if key in self._credited:
             return True
         self._credited[key] = None
-        if len(self._credited) > _REMEMBERED_FILES:
-            del self._credited[next(iter(self._credited))]
         return False

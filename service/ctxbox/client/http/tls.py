@@ -25,7 +25,7 @@ def tls_context(ca_file: str | None) -> ssl.SSLContext:
 def _system_context() -> ssl.SSLContext:
     """Python reads the system's store by itself, except macOS's keychain."""
     if sys.platform == "darwin" and not (os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR")):
-        import truststore  # the hook imports this module, and other systems need not pay for it
+        import truststore  # slow to load, and other systems do not need it
 
         return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     return accepting_ordinary_authorities(ssl.create_default_context())
