@@ -12,12 +12,12 @@ from pathlib import Path
 
 from benchmarks.long_sessions import load_sessions
 from benchmarks.payloads import call_payloads
-from benchmarks.read_backs import REQUEST_BYTES, Context, quotable, quoted
 from ctxbox.agents.contract import Checkout
 from ctxbox.agents.table import DIALECTS, load_agent
 from ctxbox.base.text import size
 from ctxbox.compressor.prose.shortening import signals_confusion
 from ctxbox.config.project import ProjectConfig
+from ctxbox.folding.replay.read_backs import REQUEST_BYTES, Context, quotable, quoted
 from ctxbox.redaction import scrub_record
 from ctxbox.routing import memory, printing, redirects, results
 from ctxbox.routing.instructions import AFTER_FIRST_LINE, EXPLAIN_FULLY

@@ -30,20 +30,28 @@ class Compaction:
 
 
 def fold(
-    history: History, archive: Archive, *, policy: Policy = CLAUDE_CODE, max_tokens: int | None = None
+    history: History,
+    archive: Archive,
+    *,
+    policy: Policy = CLAUDE_CODE,
+    max_tokens: int | None = None,
+    least_freed_tokens: int = 0,
 ) -> Compaction:
     """Store all that leaves the history, and return what stays.
 
-    The history may hold an earlier fold's index, as the result of a call that has that index's `call_id`. If more than
-    `max_tokens` could stay, the fold is refused.
+    The history may hold an earlier fold's index, as the result of a call that has that index's `call_id`. The fold is
+    refused if more than `max_tokens` could stay, or if it would take out fewer than `least_freed_tokens`.
     """
     previous = _earlier_fold(history)
     planned = _plan(history, previous, policy)
-    if max_tokens is not None:
-        staying_bytes = sum(item.size_bytes for item in folds.apply(history, planned.fold))
-        most_tokens = policy.tokens(staying_bytes + _largest_index_bytes(previous, policy))
-        if most_tokens > max_tokens:
-            raise CannotFoldError(f"about {most_tokens:,} tokens must stay, and there is room for {max_tokens:,}")
+    before_bytes = sum(item.size_bytes for item in history.items)
+    staying_bytes = sum(item.size_bytes for item in folds.apply(history, planned.fold))
+    most_tokens = policy.tokens(staying_bytes + _largest_index_bytes(previous, policy))
+    if max_tokens is not None and most_tokens > max_tokens:
+        raise CannotFoldError(f"about {most_tokens:,} tokens must stay, and there is room for {max_tokens:,}")
+    freed_tokens = policy.tokens(before_bytes - staying_bytes - len(previous.index))
+    if least_freed_tokens and freed_tokens < least_freed_tokens:
+        raise CannotFoldError(f"a fold would take out only about {freed_tokens:,} tokens")
     made = folds.store(history, planned, policy, archive)
     items = [item for item in folds.apply(history, made) if item.kind is not MessageKind.THINKING]
     place = next(place for place, item in enumerate(items) if item.kind is MessageKind.INDEX)
@@ -51,7 +59,7 @@ def fold(
         before=items[:place],
         index=items[place],
         after=items[place + 1 :],
-        tokens_before=policy.tokens(sum(item.size_bytes for item in history.items)),
+        tokens_before=policy.tokens(before_bytes),
         tokens_after=policy.tokens(sum(item.size_bytes for item in items)),
         is_first=not previous.index,
     )

@@ -141,7 +141,7 @@ def _for_command(line: str, run: outcomes.Run, quoting: bool) -> Entry:
     changed = [] if outcome.failed else shell.changed_paths(command)
     if command.programs and command.only_looks and not outcome.text and not changed:
         return Entry(EntryKind.LOOK, one_line(short_paths(name), _LOOK_BYTES))
-    checks = [each for each in working if _CHECK.search(" ".join(each.split()[:4])) and not each.startswith("git ")]
+    checks = [each for each in working if _is_check(each)]
     is_check = bool(checks) and not command.only_looks
     is_push = any(program.words[:2] == ("git", "push") for program in command.programs)
     return Entry(
@@ -155,6 +155,13 @@ def _for_command(line: str, run: outcomes.Run, quoting: bool) -> Entry:
         pushed=is_push and not outcome.failed and not run.task,
         started=run.task,
     )
+
+
+def _is_check(program: str) -> bool:
+    """Whether a program tests, lints or builds, going by its first words. A file that it is given does not count."""
+    name, *arguments = program.split()[:4] or [""]
+    words = [file_name(name), *(word for word in arguments if word.replace("-", "").replace(":", "").isalnum())]
+    return name not in ("git", "gh", "rm", "mkdir", "cp", "mv") and bool(_CHECK.search(" ".join(words)))
 
 
 def _commit(run: outcomes.Run, quoting: bool) -> str:
@@ -175,7 +182,7 @@ def _for_edit(call: Exchange, title: str) -> Entry:
 
 
 def _for_patch(patch: str, run: outcomes.Run, quoting: bool) -> Entry:
-    paths = tools.PATCHED_FILE.findall(patch)
+    paths = list(dict.fromkeys(tools.PATCHED_FILE.findall(patch)))
     title = one_line(f"Edit {short_paths(' '.join(paths))}", _TITLE_BYTES)
     if run.failed or (run.failed is None and re.search(r"fail|error|abort|reject", run.output[:60], re.IGNORECASE)):
         return Entry(EntryKind.CALL, title, _quoted("FAILED", run.output, quoting), failed=True)
@@ -198,7 +205,7 @@ def _quoted(verdict: str, output: str, quoting: bool) -> str:
 
 
 def _paths(paths: Sequence[str]) -> tuple[str, ...]:
-    return tuple(one_line(path, _PATH_BYTES) for path in paths[:_MAX_CHANGED] if path)
+    return tuple(one_line(path, _PATH_BYTES) for path in list(dict.fromkeys(paths))[:_MAX_CHANGED] if path)
 
 
 def _first(arguments: Mapping[str, Any], keys: Sequence[str]) -> str:

@@ -16,9 +16,16 @@ def _read(request: Json) -> History:
             text, opaque = text_of(message["content"])
             history.append(Item(MessageKind.NOTICE, text, None, message, opaque=opaque or len(message) > 2))
             continue
-        for block in _blocks(message):
-            history.append(_item(block, message, history.items[-1] if history.items else None))
+        for item in items_of(message, history.items[-1] if history.items else None):
+            history.append(item)
     return history
+
+
+def items_of(message: Json, previous: Item | None) -> Iterator[Item]:
+    """An item for each block of a user's or an assistant's message, which follows the item `previous`."""
+    for block in _blocks(message):
+        previous = _item(block, message, previous)
+        yield previous
 
 
 def _blocks(message: Json) -> list[Json]:

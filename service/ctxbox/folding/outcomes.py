@@ -79,7 +79,11 @@ def outcome_of(command: Command, run: Run, *, quoting: bool) -> Outcome:
     if only_looks or tally:
         return Outcome(False, tally)
     verdict = "ok" if run.failed is False and not command.hides_status else "ended"
-    last_line = one_line(run.output.rpartition("\n")[2], _LAST_LINE_BYTES) if quoting else ""
+    last_line = (
+        one_line(run.output.removesuffix("</persisted-output>").strip().rpartition("\n")[2], _LAST_LINE_BYTES)
+        if quoting
+        else ""
+    )
     return Outcome(False, f'{verdict}: "{last_line}"' if last_line else verdict)
 
 

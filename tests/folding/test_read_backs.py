@@ -1,4 +1,4 @@
-from benchmarks.read_backs import Context, quotable, quoted
+from ctxbox.folding.replay.read_backs import Context, quotable, quoted
 
 FILE = "12\tdef total(items, coupon):\n13\t    return apply_discount_rules(items)"
 

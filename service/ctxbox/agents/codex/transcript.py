@@ -1,0 +1,42 @@
+"""Reads a transcript of Codex: `~/.codex/sessions/YEAR/MONTH/DAY/rollout-*.jsonl`. It outlasts compactions."""
+
+from collections.abc import Iterable
+
+from ctxbox.base.errors import InvalidInputError
+from ctxbox.folding.history import Json, MessageKind
+from ctxbox.folding.recording import Compacted, Recorded, Request, records_in, time_of
+from ctxbox.folding.responses import read_item
+
+_THE_MODELS = (MessageKind.THINKING, MessageKind.REPLY, MessageKind.CALL)
+
+
+def read_transcript(lines: Iterable[bytes]) -> list[Recorded]:
+    """All the work in a transcript, in the order in which it was done, also what a rewind later abandoned."""
+    try:
+        return _read(records_in(lines))
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise InvalidInputError(f"this is not a transcript that ctxbox can read ({type(error).__name__})") from None
+
+
+def _read(records: Iterable[Json]) -> list[Recorded]:
+    """No record marks a request, so one is taken to precede each run of the model's items."""
+    recorded: list[Recorded] = []
+    is_in_response = False
+    uncounted: tuple[int, float | None] | None = None  # the place and the time of a request that awaits its count
+    for record in records:
+        payload = record.get("payload") or {}
+        if record.get("type") == "compacted":
+            recorded.append(Compacted())
+            is_in_response = False
+        elif record.get("type") == "response_item":
+            item = read_item(payload)
+            if item.kind in _THE_MODELS and not is_in_response:
+                uncounted = len(recorded), time_of(record)
+                recorded.append(Request(time_of(record)))
+            is_in_response = item.kind in _THE_MODELS
+            recorded.append(item)
+        elif uncounted and payload.get("type") == "token_count" and payload.get("info"):
+            place, time = uncounted
+            recorded[place] = Request(time, payload["info"]["last_token_usage"]["output_tokens"])
+            uncounted = None
+    return recorded

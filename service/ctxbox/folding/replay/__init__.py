@@ -1,0 +1,1 @@
+"""Replays recorded work with and without folding, and keeps its accounts. No model is called."""
