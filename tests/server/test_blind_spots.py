@@ -1,10 +1,13 @@
 """A script that reaches for what it cannot see is told so, and one that does not is told nothing."""
 
+import asyncio
 import hashlib
 import os
 
 import pytest
 
+from ctxbox.client.sync.spelt_files import MAX_SPELT_BYTES
+from ctxbox.sandbox.report import NO_OUTPUT
 from tests.support.mirrors import mirrors_of
 from tests.support.projects import commit_all, git, write
 from tests.support.server import text_of
@@ -44,12 +47,12 @@ async def run(client, code, language="shell", **arguments):
 @pytest.mark.parametrize(
     ("language", "code", "named"),
     [
-        ("shell", "grep ERROR logs/app.log 2>/dev/null | wc -l", "logs/app.log"),
+        ("shell", "n=app; grep ERROR logs/$n.log 2>/dev/null | wc -l", "logs/"),
         ("shell", "cd logs; d=old; cat $d/1.log 2>&-; true", "logs/"),
         ("shell", "cat *.tmp | grep -c ERROR | cat", "debug.tmp"),
         ("shell", "grep -rl ERROR . | wc -l", "debug.tmp, logs/"),
         ("shell", "rg -u -c ERROR | wc -l", "logs/"),
-        ("shell", "test -e logs/app.log; sleep 60", "logs/app.log"),
+        ("shell", "cd logs; test -e app.log; sleep 60", "logs/app.log"),
         ("python", "from glob import glob; print(glob('logs/*.json'))", "logs/"),
         ("python", "import os; print(sum(len(files) for _, _, files in os.walk('.')))", "logs/"),
         ("javascript", "import left from 'left'; console.log(left)", "node_modules/left"),
@@ -65,10 +68,9 @@ async def test_a_reach_for_an_ignored_path_is_named_whatever_the_exit_code(remot
 
 async def test_a_run_that_reaches_for_nothing_missing_has_a_clean_reply(remote, shop):
     async with remote.bridge(shop) as client:
-        assert (
-            await run(client, "rg -l --sort=path ERROR; git status -s; git grep -c ERROR") == "src/a.py\nsrc/a.py:1\n"
-        )
-        assert await run(client, "grep -rl ERROR src; ls | wc -l; stat -c %s debug.tmp") == "src/a.py\n4\n13\n"
+        searched = await run(client, "rg -l --sort=path ERROR; git status -s; git grep -c ERROR")
+        assert searched.startswith("src/a.py\nsrc/a.py:1\n\nHidden") and NOT_MIRRORED not in searched
+        assert await run(client, "grep -rl ERROR src; ls | wc -l; stat -c %s *.tmp") == "src/a.py\n4\n13\n"
         assert await run(client, "test -e logs/never.log || echo absent") == "absent\n"
         assert await run(client, "import src.a; print({'customers': 1}['customers'])", "python") == "1\n"
         assert await run(client, "console.log(require('path').sep, !process.env)", "javascript") == "/ false\n"
@@ -84,34 +86,57 @@ async def test_a_name_in_a_very_full_folder_is_noticed_though_it_has_no_trap(ser
         assert await run(client, "git config core.checkstat") == "minimal\n"
         (mirrored,) = mirrors_of(server, remote).glob("*/tree/data")
         name, *_ = set(os.listdir(project / "data")) - set(os.listdir(mirrored))
+        os.truncate(project / "data" / name, MAX_SPELT_BYTES + 1)
         assert f"ignores it: data/{name}." in await run(client, f"cat data/{name} 2>&- | wc -c")
+        os.truncate(project / "data" / name, 1)
         assert await run(client, f"cat data/{name}", include=[f"data/{name}"]) == "x"
 
 
-async def test_in_a_batch_only_the_command_that_reached_is_told(remote, shop):
-    commands = {
-        "trap": "sleep 2; cat logs/app.log | wc -l",
-        "blank": "sleep 2; wc -l debug.tmp",
-        "clean": "sleep 4; echo 1",
-    }
-    batch = [{"label": label, "command": command} for label, command in commands.items()]
+async def test_a_script_that_opens_an_ignored_file_is_told_whatever_runs_beside_it(remote, shop):
     async with remote.bridge(shop) as client:
-        reply = text_of(await client.call_tool("ctx_batch_execute", {"commands": batch, "timeout": 120_000}))
-    trap, blank, clean = reply.split("\n\n# ")
-    assert "logs/app.log" in trap and "debug.tmp" not in trap
-    assert "ignores it: debug.tmp." in blank
-    assert NOT_MIRRORED not in clean
+        reader = run(client, "import time; time.sleep(2); print(len(open('debug.t' + 'mp').read()))", "python")
+        neighbour = run(client, "import time; time.sleep(4); print(2**10)", "python")
+        read, _ = await asyncio.gather(reader, neighbour)
+        assert "ignores it: debug.tmp." in read
+        assert await run(client, "print(2**10)", "python") == "1024\n"
+
+
+async def test_an_ignored_file_that_a_script_spells_out_is_brought_unless_it_is_hidden_or_large(remote, shop):
+    write(shop, {"logs/big.log": bytes(MAX_SPELT_BYTES + 1), "logs/old/credentials.json": "ERROR canary"})
+    async with remote.bridge(shop) as client:
+        assert await run(client, f"cat logs/old/1.log {shop}/debug.tmp | wc -l") == "2\n"
+        assert await run(client, "print(len(open('./logs/app.log').read()))", "python") == "13\n"
+        hidden = await run(client, "cat .env logs/old/credentials.json")
+        assert "canary" not in hidden and "settings: .env, logs/old/credentials.json." in hidden
+        assert "ignores it: logs/big.log." in await run(client, "wc -c logs/big.log")
+
+
+async def test_the_projects_own_toolchain_is_sent_to_the_agents_shell_before_any_upload(server, remote, shop):
+    write(shop, {".venv/pyvenv.cfg": "home = /opt/python", ".venv/bin/pytest": "#!/opt/python/bin/python"})
+    async with remote.bridge(shop) as client:
+        refusal = await run(client, ".venv/bin/pytest", include=[".venv"])
+        assert "`ctxbox run -- " in refusal and not list(mirrors_of(server, remote).glob("*/tree"))
+        for code in ("cargo test", "pytest -q", "python3 -m pytest", ".venv/bin/pytest", "mvn test | tail -3"):
+            reply = await run(client, code)
+            assert "`ctxbox run -- " in reply and "administrator" not in reply and "`include`" not in reply
+        assert await run(client, "cat .venv/lib/*.py", include=[".venv/lib"]) == NO_OUTPUT
+
+
+async def test_the_cause_of_a_failure_comes_before_what_was_not_mirrored(remote, shop):
+    async with remote.bridge(shop) as client:
+        reply = await run(client, "import glob; glob.glob('**/*.log', recursive=True); import scipy", "python")
+    assert reply.index("`scipy` is not installed") < reply.index("ModuleNotFoundError") < reply.index(NOT_MIRRORED)
 
 
 async def test_the_file_tools_and_the_terminal_are_told_too(remote, shop):
     async with remote.bridge(shop) as client:
-        script = {"path": "src/a.py", "language": "shell", "code": "cat debug.tmp > /dev/null; echo 1"}
+        script = {"path": "src/a.py", "language": "shell", "code": "cat *.tmp > /dev/null; echo 1"}
         assert "debug.tmp" in text_of(await client.call_tool("ctx_execute_file", script))
         assert "Hidden" in text_of(await client.call_tool("ctx_execute_file", script | {"path": ".env"}))
         indexed = text_of(await client.call_tool("ctx_index", {"path": "."}))
-        assert "src/a.py" in indexed and NOT_MIRRORED not in indexed
+        assert indexed.startswith("Indexed 3 files") and NOT_MIRRORED not in indexed
         assert (await run(client, "grep -Rs canary . | wc -l")).startswith("0\n")
-    done = remote.ctxbox("exec", "shell", cwd=shop, input="cat logs/app.log 2>&- | wc -l")
+    done = remote.ctxbox("exec", "shell", cwd=shop, input="cd logs; cat app.log 2>&- | wc -l")
     assert (done.stdout, done.returncode) == ("0\n", 0) and "logs/app.log" in done.stderr
 
 
@@ -138,11 +163,13 @@ async def test_a_subfolder_obeys_its_checkouts_rules_and_has_git(user, remote, p
     async with (remote if is_mirrored else user).bridge(project / "app") as client:
         code = "pwd; git log --format=%s; git status -s; git diff --stat -- . | wc -l; cat a"
         code += f"; grep -rs --exclude=*.log canary . {project} | cat"
-        assert await run(client, code) == "/workspace\nFirst commit\n M a\n M ../top\n2\ntwo\n"
+        assert (await run(client, code)).partition("\nHidden")[
+            0
+        ] == "/workspace\nFirst commit\n M a\n M ../top\n2\ntwo\n"
         assert f"{project}/top" in await run(client, "cat ../top | wc -l")
         assert await run(client, f"cat {project}/top") == "two\n"
-        assert ("ignores it: run.log." in await run(client, "cat run.log")) == is_mirrored
-        assert await run(client, "cat run.log", include=["*.log"]) == "ran\n"
+        assert ("ignores it: run.log." in await run(client, "cat *.log")) == is_mirrored
+        assert await run(client, "cat run.log") == "ran\n"
 
 
 async def test_a_subfolder_never_widens_a_users_roots(server, project):

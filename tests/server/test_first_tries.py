@@ -26,17 +26,18 @@ async def shell(user, project, code, **arguments):
     return await say(user, "ctx_execute", project, language="shell", code=code, **arguments)
 
 
-async def test_a_successful_runs_stderr_is_one_line_and_a_handle(user, project):
+async def test_a_successful_runs_stderr_is_shown_if_short_and_else_gets_a_handle(user, project):
     assert await shell(user, project, "echo 0; echo >&2") == "0\n"
-    code = "nosuchtool | wc -l"
+    assert await shell(user, project, "echo 0; echo careful >&2") == "0\n\n[Exit 0, but stderr had: careful]"
+    code = "cat nosuchfile{1..3} | wc -l"
     replies = [
         await shell(user, project, code),
         await say(user, "ctx_batch_execute", project, commands=[{"label": "count", "command": code}]),
     ]
     for reply in replies:
         handle = re.search(r"\n0\n+\[Exit 0, but stderr had \d+ bytes: ctx_read (out_\w+)\]$", f"\n{reply}")[1]
-        assert "nosuchtool" not in reply and not reply.startswith("ERROR")
-        assert "nosuchtool: command not found" in await say(user, "ctx_read", project, handle=handle)
+        assert "nosuchfile1" not in reply and not reply.startswith("ERROR")
+        assert "nosuchfile1: No such file" in await say(user, "ctx_read", project, handle=handle)
     done = user.ctxbox("exec", "shell", cwd=project, input=code)
     assert (done.returncode, done.stdout) == (0, "0\n") and "stderr had" in done.stderr
 
@@ -46,7 +47,7 @@ async def test_a_successful_runs_stderr_is_one_line_and_a_handle(user, project):
     [
         ("shell", "javac -version", r"no program `javac`.*\[packages\] apt"),
         ("python", "import scipy.stats", r"`scipy` is not installed.*\[packages\] python"),
-        ("python", "import subprocess; subprocess.run(['cargo'])", "no program `cargo`"),
+        ("python", "import subprocess; subprocess.run(['ffmpeg'])", "no program `ffmpeg`"),
         ("javascript", "require('papaparse')", "`papaparse` is not installed.*Installed: d3-dsv"),
     ],
 )

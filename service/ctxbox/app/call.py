@@ -17,9 +17,10 @@ from ctxbox.workspace.ref import Mirror, WorkspaceRef
 class Unseen:
     """What only the client knows that this call's scripts will not see."""
 
-    hidden: tuple[str, ...] = ()  # paths that they name
+    hidden: tuple[str, ...] = ()  # paths that they name, or may come to in a walk
     elsewhere: Mapping[str, str] = field(default_factory=dict)  # their words for paths outside, and where those lead
     git_gaps: tuple[GitGap, ...] = ()
+    faults: tuple[str, ...] = ()  # of files of rules, whose folders are hidden whole
 
 
 @dataclass(frozen=True)

@@ -32,12 +32,14 @@ class MirrorClaim:
     version: str
     secrets: tuple[str, ...]  # the patterns that the client has kept back
     subfolder: str  # where the workspace lies in the mirror; empty if at its top
-    hidden: tuple[str, ...] = ()  # hidden paths that the script names
+    hidden: tuple[str, ...] = ()  # hidden paths that the script names, or may come to in a walk
+    faults: tuple[str, ...] = ()  # of files of rules, whose folders are hidden whole
     git_gaps: tuple[str, ...] = ()  # values of `GitGap`
 
     def __post_init__(self) -> None:
         _check_paths("subfolder", [self.subfolder])
         _check_paths("hidden paths", self.hidden)
+        _check_paths("faults", self.faults)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,9 @@
 """Advice on what the sandbox does differently from a laptop. No I/O."""
 
 import re
+from collections.abc import Container
+
+from ctxbox.workspace.toolchains import USE_CTXBOX_RUN, is_toolchain_program
 
 _SEARCHED_BYTES = 4096  # at each end
 _NAME = r"([\w@][\w@/.+-]{0,59})"
@@ -25,6 +28,12 @@ _MISSING = (  # what an error says, what that means, and the list of `[packages]
     (rf"Can't locate {_NAME} in @INC", _NO_LIBRARY, "apt"),
     (rf"there is no package called ['‘]{_NAME}", _NO_LIBRARY, "apt"),
 )
+_IF_THE_PROJECT_HAS_IT = "If the project has it, `ctxbox run -- COMMAND` works in your own shell."
+_FAILED_PROGRAM = re.compile(
+    r"(?:(?:line \d+|sh: \d+): (?=\S+: (?:command not|not found|No such file|cannot execute|\S+: bad interpreter))"
+    r"|No module named '?|Executable not found in \$PATH: \"|(?s:_execute_child\n.{0,200}directory: '))"
+    r"([\w./-]{1,200})"
+)
 _WORKAROUNDS = (  # what an error says, and what works instead
     (
         "unable to open database file|attempt to write a readonly database",
@@ -47,17 +56,25 @@ def caution(script: bytes) -> str:
     return _IMMUTABLE_CAUTION if _IMMUTABLE.search(script) else ""
 
 
-def hint(complaint: bytes, *, can_add_packages: bool) -> str:
-    """Say what a failed script can do about its error. Empty if the error is none that we know."""
+def hint(complaint: bytes, *, can_add_packages: bool, unmirrored: Container[str] = ()) -> str:
+    """Say what a failed script can do about its error. Empty if the error is none that we know.
+
+    `unmirrored` are names that the project has and its mirror has not; another note speaks of those.
+    """
     said = b"\n".join((complaint[:_SEARCHED_BYTES], complaint[-_SEARCHED_BYTES:])).decode(errors="replace")
     for pattern, workaround in _WORKAROUNDS:
         if re.search(pattern, said):
             return workaround
+    for program in _FAILED_PROGRAM.findall(said):
+        if is_toolchain_program(program):
+            return f"`{program}` is part of the project's own toolchain, which the sandbox lacks. {USE_CTXBOX_RUN}"
     for pattern, meaning, source in _MISSING:
         found = re.search(pattern, said)
+        if found and re.split("[/.]", found[1])[0] in unmirrored:
+            return ""
         if found:
             whose = "Debian" if source == "apt" else "PyPI"
             advice = f"To add it, list its {whose} package under [packages] {source} in .ctxbox.toml"
             condition = "" if can_add_packages else ", once the server's administrator has set CTXBOX_PACKAGES"
-            return f"{meaning.format(f'`{found[1]}`')} {advice}{condition}."
+            return f"{meaning.format(f'`{found[1]}`')} {advice}{condition}. {_IF_THE_PROJECT_HAS_IT}"
     return ""

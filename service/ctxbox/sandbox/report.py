@@ -56,8 +56,3 @@ def cause(result: Result, *, timeout_ms: int, memory_mib: int, output_mib: int) 
 def stderr_excerpt(stderr: bytes) -> str:
     """Both ends: compilers put the cause first, tracebacks last."""
     return text.head_and_tail(decode(stderr).strip(), STDERR_LIMIT_BYTES)
-
-
-def failure(cause: str, stderr: bytes) -> str:
-    excerpt = stderr_excerpt(stderr)
-    return f"{cause}\nstderr:\n{excerpt}" if excerpt else cause

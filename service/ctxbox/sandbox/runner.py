@@ -67,6 +67,9 @@ class Visibility:
     hidden: tuple[str, ...] = ()  # the paths that do not show
     git_gaps: tuple[GitGap, ...] = ()
     checkout: str | None = None  # where it has the checkout around the workspace, if it has
+    local: str = ""  # where the server finds the workspace
+    links_out: tuple[str, ...] = ()  # symbolic links that lead to what it does not have
+    faults: tuple[str, ...] = ()  # of files of rules, whose folders are hidden whole
 
 
 @dataclass(frozen=True)

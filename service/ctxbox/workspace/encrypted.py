@@ -22,6 +22,8 @@ def _parse_attributes(text: str, anchors: Anchors) -> list[PatternList]:
             lines.append(pattern)
         elif filters and lines:
             lines.append(f"!{pattern}")
+    if any(line.startswith("!") for line in lines):  # `x/**` would hide the folder itself, with its exceptions
+        lines = [f"{line}/*" if line.endswith("/**") else line for line in lines]
     return [(anchors.project, tuple(lines))]
 
 

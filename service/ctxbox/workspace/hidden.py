@@ -28,7 +28,8 @@ class HiddenRules:
     def __init__(self, secrets: Sequence[str] = (), *more: Sequence[str], has_defaults: bool = True) -> None:
         self._chosen = [tuple(lines) for lines in (secrets, *more) if lines]
         defaults = DEFAULT_SECRET_PATTERNS if has_defaults else ()
-        self._lists = [(*defaults, *secrets), *map(tuple, filter(None, more))]
+        # Each list as it is matched, with the defaults in the first.
+        self.lists = [(*defaults, *secrets), *map(tuple, filter(None, more))]
         self._specs: list[GitIgnoreSpec] = []
 
     def hides(self, relative: str, *, is_folder: bool = False) -> bool:
@@ -37,7 +38,7 @@ class HiddenRules:
             framed = f"/{path}/"
             if len(self._fixed_parts) < _MAX_FIXED_PARTS and not any(part in framed for part in self._fixed_parts):
                 return False
-            self._specs = [_compile(lines) for lines in self._lists]
+            self._specs = [_compile(lines) for lines in self.lists]
         return any(spec.match_file(path) for spec in self._specs)
 
     def spares_if_public(self, relative: str) -> bool:
@@ -52,7 +53,7 @@ class HiddenRules:
 
     @functools.cached_property
     def _fixed_parts(self) -> set[str]:
-        return {_fixed_part(line) for lines in self._lists for line in lines if line.strip() and line[0] != "!"}
+        return {_fixed_part(line) for lines in self.lists for line in lines if line.strip() and line[0] != "!"}
 
 
 def holds_home_folder(folder: str) -> bool:

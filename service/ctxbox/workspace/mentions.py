@@ -10,8 +10,8 @@ _MAX_WORDS = 2000
 _MAX_GLOBS = 20
 _WORD = re.compile(r"[^\s\"'`;|&<>(){}\[\],=:]{1,300}")
 _QUOTED = re.compile(r"""(?<![\[\w])[fr]?(["'])([^"'\n]{1,300})\1(?!\s*:)""")  # but not a key
-_ARGUMENT = re.compile(
-    r"\b(?:cat|cd|du|find|head|ls|stat|tail|tree|wc) {1,9}(?:-\S{1,40} {1,9}){0,8}([^\s;|&<>()]{1,300})"
+_ARGUMENTS = re.compile(
+    r"\b(?:cat|du|head|ls|stat|tail|wc) ([^\n;|&<>()]{1,1000})|\b(?:cd|find|tree) +([^\s;|&<>()]{1,300})"
 )
 _LEFT_OUT = re.compile(r"(?:--exclude(?:-dir)?[= ]|(?:-not|!) -i?(?:name|path) |grep -v )\S+|^[ \t]*+#.*", re.MULTILINE)
 
@@ -21,7 +21,8 @@ def path_words(script: str) -> list[str]:
     text = _LEFT_OUT.sub(" ", script[:MAX_SCANNED_CHARS])
     words = [word for word in _WORD.findall(text) if "/" in word or "." in word or word.startswith("id_")]
     words += (found[2] for found in _QUOTED.finditer(text))
-    words += _ARGUMENT.findall(text)
+    arguments = (word for found in _ARGUMENTS.findall(text) for word in "".join(found).split())
+    words += (word for word in arguments if not word.startswith("-"))
     return list(dict.fromkeys(words))[:_MAX_WORDS]
 
 

@@ -14,16 +14,18 @@ from ctxbox.agents.table import DENY_RULES
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.base.path_patterns import rebased_lines
 from ctxbox.base.settings_files import read_settings
+from ctxbox.base.text import clean, shorten
 from ctxbox.config.hide import checked_hide, parse_table, read_config_text
 from ctxbox.protocol.project_config import CONFIG_FILE
 from ctxbox.workspace.encrypted import ENCRYPTED_FILES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Container, Iterable, Mapping
+    from collections.abc import Container, Iterable, Mapping, Sequence
 
     from ctxbox.protocol.workspace import HideLists
 
+_FAULT_BYTES = 500
 _PROJECT_FILES = [(path, rules) for rules in (*DENY_RULES, ENCRYPTED_FILES) for path in rules.project_files]
 # A folder has rules of its own only if it holds one of these names.
 RULE_NAMES = frozenset({CONFIG_FILE, *(path.partition("/")[0] for path, _ in _PROJECT_FILES)})
@@ -97,6 +99,12 @@ def subfolder_rules(
     except InvalidInputError as error:
         return SubfolderRules((("*",),), str(error))
     return SubfolderRules(restated(lists, name))
+
+
+def fault_note(faults: Sequence[str]) -> str:
+    """Tells an agent of the subfolders that are hidden whole."""
+    more = f" The same goes for {len(faults) - 1} more." if len(faults) > 1 else ""
+    return f"A whole folder is hidden until its rules are fixed: {shorten(clean(faults[0]), _FAULT_BYTES)}.{more}"
 
 
 def restated(lists: Iterable[PatternList], root: str) -> HideLists:

@@ -1,6 +1,7 @@
 """Keeps a current list of the paths in a folder that a sandbox must not see as they are."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -11,6 +12,9 @@ from ctxbox.workspace.hidden import HiddenRules
 from ctxbox.workspace.host_paths import is_within
 from ctxbox.workspace.rule_files import RULE_NAMES
 from ctxbox.workspace.watch import OutOfWatchesError, PollingWatcher, Watcher, best_watcher
+
+_MAX_LINKS = 1000
+_TOOLS_OWN = re.compile(r"(^|/)(\.[^/]*|node_modules|venv)/")  # these hold many links, and no data
 
 
 class PathKind(Enum):
@@ -26,6 +30,7 @@ class _Listing:
     subfolders: dict[str, int] = field(default_factory=dict)  # path: inode
     findings: dict[str, PathKind] = field(default_factory=dict)
     rule_names: tuple[str, ...] = ()
+    links: dict[str, str] = field(default_factory=dict)
 
 
 class Scan:
@@ -42,6 +47,7 @@ class Scan:
         self._listings: dict[str, _Listing] = {}
         self.findings: dict[str, PathKind] = {}
         self.rule_names: dict[str, tuple[str, ...]] = {}  # by each folder below the root that may have rules of its own
+        self.links: dict[str, str] = {}  # the target of each symbolic link that may lead out of its own folder
 
     @property
     def folder_count(self) -> int:
@@ -66,6 +72,7 @@ class Scan:
         self._listings.clear()
         self.findings.clear()
         self.rule_names.clear()
+        self.links.clear()
 
     def _update(self) -> None:
         unlisted = [] if self._listings else [self._root]
@@ -87,11 +94,11 @@ class Scan:
         for path, inode in before.subfolders.items():
             if after.subfolders.get(path) != inode:
                 self._forget(path)
-        for relative in before.findings:
-            self.findings.pop(relative, None)
+        self._drop(folder, before)
         self._listings[folder] = after
         self.findings.update(after.findings)
-        self.rule_names.pop(folder, None)
+        if len(self.links) < _MAX_LINKS:
+            self.links.update(after.links)
         if after.rule_names and folder != self._root:
             self.rule_names[folder] = after.rule_names
         return [path for path in after.subfolders if path not in self._listings]
@@ -103,9 +110,14 @@ class Scan:
             self._watcher.forget(folder)
             listing = self._listings.pop(folder, _Listing())
             folders += listing.subfolders
-            self.rule_names.pop(folder, None)
-            for relative in listing.findings:
-                self.findings.pop(relative, None)
+            self._drop(folder, listing)
+
+    def _drop(self, folder: str, listing: _Listing) -> None:
+        self.rule_names.pop(folder, None)
+        for relative in listing.findings:
+            self.findings.pop(relative, None)
+        for relative in listing.links:
+            self.links.pop(relative, None)
 
     def _list(self, folder: str) -> _Listing:
         listing, start = _Listing(), len(self._root) + 1
@@ -120,6 +132,8 @@ class Scan:
                         listing.findings[entry.path[start:]] = kind
                     elif entry.is_dir(follow_symlinks=False):
                         listing.subfolders[entry.path] = entry.inode()
+                    elif entry.is_symlink() and len(listing.links) < _MAX_LINKS:
+                        listing.links |= _link_upwards(entry.path, entry.path[start:])
         except (FileNotFoundError, NotADirectoryError):
             return _Listing()
         except OSError as error:
@@ -143,3 +157,12 @@ class Scan:
         if entry.name in ("config", "config.worktree") and os.path.exists(os.path.dirname(entry.path) + "/HEAD"):
             return PathKind.GIT_CONFIG
         return None
+
+
+def _link_upwards(path: str, relative: str) -> dict[str, str]:
+    """The link with its target, unless it cannot lead out of its folder or belongs to a tool."""
+    try:
+        target = "" if _TOOLS_OWN.search(relative) else os.readlink(path)
+    except OSError:  # it has just been replaced
+        return {}
+    return {relative: target} if target.startswith("/") or ".." in target else {}

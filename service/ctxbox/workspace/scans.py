@@ -30,6 +30,7 @@ class Findings:
     kinds: Mapping[str, PathKind]  # by relative path
     rules: HiddenRules  # they also judge paths that no longer exist
     rule_names: Mapping[str, tuple[str, ...]]  # as in `Scan`
+    links: Mapping[str, str]  # as in `Scan`
     faults: tuple[str, ...] = ()  # each names a file of rules that cannot be read, whose folder is hidden whole
 
 
@@ -109,7 +110,7 @@ class Scans:
 
 
 def _findings_of(scan: Scan) -> Findings:
-    return Findings(dict(scan.findings), scan.rules, dict(scan.rule_names))
+    return Findings(dict(scan.findings), scan.rules, dict(scan.rule_names), dict(scan.links))
 
 
 def _nested_rules(

@@ -1,14 +1,12 @@
 """Tells a script what it reached for and could not see, whatever its exit code: its answer may be wrong."""
 
-import contextlib
 import os
 import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 
 from ctxbox.app.call import Call
+from ctxbox.app.runs.endings import Note
 from ctxbox.base import text
 from ctxbox.git.gaps import GitGap
 from ctxbox.sandbox.runner import Outcome, Result
@@ -17,12 +15,13 @@ from ctxbox.workspace.mentions import MAX_SCANNED_CHARS, named_paths, path_words
 from ctxbox.workspace.mirror.placeholders import Act, PlaceholderAccess, Placeholders
 from ctxbox.workspace.mirror.wire import MAX_PLACEHOLDERS_PER_FOLDER
 from ctxbox.workspace.ref import Mirror
+from ctxbox.workspace.rule_files import fault_note
+from ctxbox.workspace.toolchains import USE_CTXBOX_RUN, is_toolchain_program
+from ctxbox.workspace.walks import walked_paths
 
 _SHOWN_PATHS = 3
 _PATH_BYTES = 120
 _SEARCHED_BYTES = 4096
-_MAX_NEIGHBOURS = 32
-_MAX_COMPARED_PATHS = 200
 
 _WALKS = re.compile(
     r"\bgrep\b[^\n|]{0,100} -\w{0,9}[rR]|\b(find|du|tar|tree)\s|(?<!--)(?i:walk|glob)|(?i:recursive)|\*\*"
@@ -32,7 +31,6 @@ _IMPORTS = re.compile(r"\b(import|require)\b")
 _LOOKS_AROUND = re.compile(rf"{_WALKS.pattern}|readdir|listdir|scandir|--no-ignore| -u+\b|\bls\b")
 _RIPGREP = re.compile(r"\brg\b")
 _NAME = re.compile(r"[^\s/\"'`;|&<>(),:]+")
-_MISSING_FILE = re.compile(r"no such file|ENOENT|FileNotFound", re.IGNORECASE)
 _GIT = re.compile(r"""(?<![\w./-])git["',\s]""")
 _GIT_NOTES = {  # what a script that runs git must also have for the gap to matter, and what it is told
     GitGap.HISTORY_OFF: ("", "Git does not work here: `history = false` in .ctxbox.toml keeps it out of the mirror."),
@@ -56,91 +54,59 @@ _GIT_NOTES = {  # what a script that runs git must also have for the gap to matt
 }
 
 
-@dataclass(eq=False)
-class Running:
-    """A script on a mirror, and the others that ran there at the same time."""
-
-    script: str
-    neighbours: list[str] = field(default_factory=list)
-
-
-class RunningScripts:
-    """The kernel reports an opening to every sandbox on that mirror, and not whose it was."""
-
-    def __init__(self) -> None:
-        self._by_mirror: defaultdict[str, set[Running]] = defaultdict(set)
-
-    @contextlib.contextmanager
-    def add(self, mirror: Mirror | None, script: str) -> Iterator[Running]:
-        script = script[:MAX_SCANNED_CHARS]
-        running = Running(script)
-        if mirror is None:
-            yield running
-            return
-        others = self._by_mirror[mirror.files]
-        for other in others:
-            if len(other.neighbours) < _MAX_NEIGHBOURS:
-                other.neighbours.append(script)
-            if len(running.neighbours) < _MAX_NEIGHBOURS:
-                running.neighbours.append(other.script)
-        others.add(running)
-        try:
-            yield running
-        finally:
-            others.remove(running)
-            if not others:
-                del self._by_mirror[mirror.files]
-
-
-def blind_spots(call: Call, running: Running, result: Result) -> str:
-    """Empty for a script that reached for nothing missing."""
+def blind_spots(call: Call, script: str, result: Result) -> list[Note]:
+    """A note for each kind of thing that the script may have missed."""
     if call.workspace is None or result.outcome in (Outcome.BUSY, Outcome.FAULT):
-        return ""
-    script = running.script
+        return []
+    script = script[:MAX_SCANNED_CHARS]
     tops = (call.workspace.name, "/workspace")
     stderr = (result.stderr[:_SEARCHED_BYTES] + b"\n" + result.stderr[-_SEARCHED_BYTES:]).decode(errors="replace")
-    notes = []
+    sentences = []
     if call.mirror:
-        notes.append(_unmirrored(call.mirror, running, result, stderr))
-    if hidden := named_paths(script, (*result.visibility.hidden, *call.unseen.hidden), tops):
-        notes.append(f"Hidden from scripts, as a secret or by the project's or agent's settings: {_listed(hidden)}.")
-    notes += _elsewhere(call, script, result)
+        sentences.append(_unmirrored(call.mirror, script, result, stderr))
+    if hidden := _reached(script, (*result.visibility.hidden, *call.unseen.hidden), result, tops):
+        sentences.append(
+            f"Hidden from scripts, as a secret or by the project's or agent's settings: {_listed(hidden)}."
+        )
+    sentences += _elsewhere(call, script, result, tops)
     if _GIT.search(script):
         for gap in dict.fromkeys((*result.visibility.git_gaps, *call.unseen.git_gaps)):
-            sign, note = _GIT_NOTES[gap]
+            sign, sentence = _GIT_NOTES[gap]
             if re.search(sign, f"{script}\n{stderr}"):
-                notes.append(note)
-    return " ".join(filter(None, notes))
+                sentences.append(sentence)
+    notes = [Note(sentence) for sentence in sentences if sentence]
+    if faults := (*result.visibility.faults, *call.unseen.faults):
+        notes.append(Note(fault_note(faults), is_shared=True))
+    return notes
 
 
-def _unmirrored(mirror: Mirror, running: Running, result: Result, stderr: str) -> str:
+def _reached(
+    script: str, paths: Sequence[str], result: Result, tops: Sequence[str], *, are_links: bool = False
+) -> list[str]:
+    """Those of the paths that the script names, and then those that its walks may come to."""
+    walked = walked_paths(script, paths, result.visibility.local, tops, are_links=are_links)
+    return named_paths(script, paths, tops) + sorted(walked, key=_likeliest_first)
+
+
+def _likeliest_first(path: str) -> tuple[bool, str]:
+    return bool(_TOOLS_OWN.search(path)), path
+
+
+def _unmirrored(mirror: Mirror, script: str, result: Result, stderr: str) -> str:
+    """The kernel reports an opening to every sandbox on the mirror, and not whose it was, so each of them is told."""
     missed = []
-    spelt = set(_NAME.findall(f"{running.script} {stderr}")) if result.accesses else set()
-    for access in _own_reaches(mirror, running, result):
+    spelt = set(_NAME.findall(f"{script} {stderr}")) if result.accesses else set()
+    for access in _meant(result.accesses, mirror, script):
         missed += _paths_of(access, mirror.placeholders, spelt)
-    missed += _named_beyond_traps(mirror, mirror.placeholders, running.script)
+    missed += _named_beyond_traps(mirror, mirror.placeholders, script)
     if missed:
-        missed.sort(key=lambda path: (bool(_TOOLS_OWN.search(path)), path))
-        paths = _listed([_from_workspace(path, mirror) for path in missed])
+        paths = _listed([_from_workspace(path, mirror) for path in sorted(missed, key=_likeliest_first)])
+        if any("/" in word and is_toolchain_program(word) for word in path_words(script)):
+            return f"Not mirrored, because git ignores it: {paths}. {USE_CTXBOX_RUN}"
         return f"Not mirrored, because git ignores it: {paths}. To read it, run ctx_execute with it in `include`."
     if any(access.act is Act.UNSEEN for access in result.accesses):
         return "Files that git ignores are not mirrored, and were too many to watch; name any you need in `include`."
     return ""
-
-
-def _own_reaches(mirror: Mirror, running: Running, result: Result) -> list[PlaceholderAccess]:
-    """An opening is put down to a neighbour only if that script shows a sign of it, and this one shows none."""
-    accesses = _meant(result.accesses, mirror, running.script)
-    if not running.neighbours or _WALKS.search(running.script):
-        return accesses
-    shared = {_from_workspace(access.path, mirror): access for access in accesses if access.act is not Act.FOLLOWED}
-    compared = list(shared)[:_MAX_COMPARED_PATHS]
-    theirs: set[str] = set()
-    for neighbour in running.neighbours if shared else ():
-        theirs.update(shared if _WALKS.search(neighbour) else named_paths(neighbour, compared, [mirror.name]))
-    theirs.difference_update(named_paths(running.script, theirs, [mirror.name, "/workspace"]))
-    disowned = {shared[path] for path in theirs}
-    return [access for access in accesses if access not in disowned]
 
 
 def _meant(accesses: Sequence[PlaceholderAccess], mirror: Mirror, script: str) -> list[PlaceholderAccess]:
@@ -186,7 +152,7 @@ def _named_beyond_traps(mirror: Mirror, placeholders: Placeholders, script: str)
     return missed
 
 
-def _elsewhere(call: Call, script: str, result: Result) -> list[str]:
+def _elsewhere(call: Call, script: str, result: Result, tops: Sequence[str]) -> list[str]:
     words = set(path_words(script)) if call.unseen.elsewhere else set()
     outside = []
     beside = []
@@ -197,6 +163,9 @@ def _elsewhere(call: Call, script: str, result: Result) -> list[str]:
             outside.append(word)
         elif not word.startswith("/") and not _GIT.search(script):
             beside.append(path)
+    for link in _reached(script, result.visibility.links_out, result, tops, are_links=True):
+        if not any(is_within(word, link) for word in outside):
+            outside.append(f"{link} (a link)")
     notes = [f"Outside the workspace, where scripts cannot see: {_listed(outside)}."] if outside else []
     if beside:
         notes.append(f"`..` does not lead out of the working folder here; give the whole path: {_listed(beside)}.")

@@ -5,13 +5,14 @@ import hashlib
 import posixpath
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
 from ctxbox.app.admission import Admission
 from ctxbox.app.call import Call
-from ctxbox.app.runs.blind_spots import RunningScripts, blind_spots
+from ctxbox.app.runs.blind_spots import blind_spots
+from ctxbox.app.runs.endings import Note, Run
 from ctxbox.app.tools.script_request import Script
 from ctxbox.base import text
 from ctxbox.base.errors import BusyError, CtxboxError, DeniedError
@@ -19,28 +20,19 @@ from ctxbox.config.server import MAX_TIMEOUT_MS, Settings
 from ctxbox.network import squid
 from ctxbox.network.policy import Policy
 from ctxbox.sandbox import report
-from ctxbox.sandbox.hints import hint
+from ctxbox.sandbox.hints import caution, hint
 from ctxbox.sandbox.languages import find_language
 from ctxbox.sandbox.recipes import FETCH
 from ctxbox.sandbox.runner import Input, InputPath, Job, Outcome, Result, Runner
 from ctxbox.store.executions import Execution
 from ctxbox.workspace.mirror.placeholders import Act
+from ctxbox.workspace.ref import Mirror
 
 _MAX_RECORDED_PATH_BYTES = 1000
 _LONGEST_RESERVE_SECONDS = 10
 _UNFINISHED_AFTER_SECONDS = 0.25  # most runs end sooner, and so are recorded only once
 
 Record = Callable[[str, Execution], None]  # takes the user's name
-
-
-@dataclass
-class Run:
-    """A finished run. Whoever words the reply sets `returned_bytes`, for the record."""
-
-    result: Result
-    cause: str = ""
-    seconds: float = 0
-    returned_bytes: int = 0
 
 
 class Executor:
@@ -57,7 +49,6 @@ class Executor:
         self._settings = settings
         self._record = record
         self._note_job = note_job
-        self._running = RunningScripts()
 
     @asynccontextmanager
     async def execute(
@@ -89,15 +80,17 @@ class Executor:
                 try:
                     if policy:
                         self.permit(policy)
-                    with self._running.add(call.mirror, _agents_words(script, input)) as running:
-                        run.result = await self._run_in_slot(job, memory, queueing_is_free)
+                    run.result = await self._run_in_slot(job, memory, queueing_is_free)
                 except BaseException as error:
                     run.result = Result(_outcome_of(error))
                     raise
                 run.seconds = clock() - started
                 run.result, input_remark = report.split_input_remark(run.result)
-                cause = self._cause(run.result, timeout_ms, output_mib)
-                run.cause = " ".join(filter(None, (cause, blind_spots(call, running, run.result), input_remark)))
+                run.cause = self._cause(run.result, job, timeout_ms, output_mib)
+                run.notes = blind_spots(call, _agents_words(script, input), run.result)
+                run.notes += map(Note, filter(None, (input_remark, caution(job.script))))
+                if run.result.warning:
+                    run.notes.append(Note(run.result.warning, is_shared=True))
                 yield run
         finally:
             timer.cancel()
@@ -162,21 +155,25 @@ class Executor:
             await memory.enter_async_context(self._admission.holding_output(job.user_id, output_bytes))
             return result
 
-    def _cause(self, result: Result, timeout_ms: int, output_mib: int) -> str:
+    def _cause(self, result: Result, job: Job, timeout_ms: int, output_mib: int) -> str:
         memory_mib = self._settings.memory_mib
         parts = [report.cause(result, timeout_ms=timeout_ms, memory_mib=memory_mib, output_mib=output_mib)]
         if result.outcome is Outcome.EXITED:
-            parts += [result.notice or "", self._hint(result)]
+            parts += [result.notice or "", self._hint(result.stderr or result.stdout, result, job)]
+        elif result.outcome is Outcome.SUCCEEDED and result.stderr:  # a pipe hides its first command's failure
+            parts.append(self._hint(result.stderr, result, job))
         if result.proxy_notes:  # even on success: `curl -s URL | jq` hides a refusal
             parts.append(squid.explain(result.proxy_notes))
         return " ".join(filter(None, parts))
 
-    def _hint(self, result: Result) -> str:
+    def _hint(self, complaint: bytes, result: Result, job: Job) -> str:
         if result.warning:  # the project has listed its packages, and that says why they are not there
             return ""
-        if any(access.act is Act.FOLLOWED for access in result.accesses):  # the project has it, but the mirror has not
-            return ""
-        return hint(result.stderr or result.stdout, can_add_packages=self._settings.packages)
+        unmirrored: set[str] = set()
+        if isinstance(job.workspace, Mirror):
+            traps = job.workspace.placeholders.traps
+            unmirrored.update(*(traps.get(each.path, ()) for each in result.accesses if each.act is Act.FOLLOWED))
+        return hint(complaint, can_add_packages=self._settings.packages, unmirrored=unmirrored)
 
 
 def _agents_words(script: Script, input: Input | None) -> str:

@@ -52,7 +52,8 @@ class Workspaces:
                 return Call(identity, attribution, _host_folder(caller, claim), Unseen(elsewhere=claim.elsewhere))
             if claim.mirror and (mirror := await self._mirror(caller, folder, claim.mirror)):
                 gaps = tuple(gap for gap in GitGap if gap in claim.mirror.git_gaps)
-                return Call(identity, attribution, mirror, Unseen(claim.mirror.hidden, claim.elsewhere, gaps))
+                unseen = Unseen(claim.mirror.hidden, claim.elsewhere, gaps, claim.mirror.faults)
+                return Call(identity, attribution, mirror, unseen)
         demand = Demand(folder=folder, secrets=self._secret_patterns, quota_bytes=self._mirrors.quota_bytes)
         raise UnmetClaimError(demand)
 

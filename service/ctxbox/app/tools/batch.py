@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from ctxbox.app.call import Call
 from ctxbox.app.offload import Kept, Offload, label
-from ctxbox.app.runs.endings import ending_of
+from ctxbox.app.runs.endings import ending_of, stderr_of
 from ctxbox.app.runs.execute import Executor
 from ctxbox.app.tools.reply import Reply
 from ctxbox.app.tools.script_request import Code, Script, Timeout
@@ -56,7 +56,7 @@ class _Done:
     section: str
     stored: Stored | None
     failed: bool
-    warning: str
+    shared_notes: list[str]
     baseline_bytes: int
 
 
@@ -78,8 +78,8 @@ class Batches:
         finally:
             for run in runs:
                 run.cancel()
-        warnings = [one.warning for one in done if one.warning]
-        words = "\n\n".join([*(one.section for one in done), *warnings[:1]])
+        shared_notes = dict.fromkeys(note for one in done for note in one.shared_notes)
+        words = "\n\n".join([*(one.section for one in done), *shared_notes])
         handles = [one.stored.handle for one in done if one.stored]
         if batch.queries and handles:
             room = text.RESULT_LIMIT_BYTES - text.size(words) - 2
@@ -104,7 +104,7 @@ class Batches:
             kept = Kept("", None) if is_blank else await self._offload.keep(owner, source, output)
             absence = "no output" if is_blank else "not stored"
             title = f"# {text.shorten(source, _TITLE_BYTES)} ({kept.stored.handle if kept.stored else absence})"
-            ending = await ending_of(run, source, call, self._offload)
+            ending = ending_of(run, await stderr_of(run, source, call, self._offload), with_shared=False)
             ending = text.head_and_tail(ending, share // 2)
             room = max(share - text.size(title) - text.size(ending) - 2, 0)
             digest = await self._offload.digest(kept.text, limit_bytes=room)
@@ -112,4 +112,5 @@ class Batches:
             run.returned_bytes = text.size(section)
             printed_bytes = len(run.result.stdout) + len(run.result.stderr)
             baseline = await call.would_see(printed_bytes, failed=failed)
-            return _Done(section, kept.stored, failed, run.result.warning, baseline)
+            shared_notes = [note.text for note in run.notes if note.is_shared]
+            return _Done(section, kept.stored, failed, shared_notes, baseline)

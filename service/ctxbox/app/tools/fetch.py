@@ -10,7 +10,8 @@ from pydantic import AfterValidator, BaseModel, Field
 from ctxbox.app.admission import Admission
 from ctxbox.app.call import Call
 from ctxbox.app.offload import Offload, label
-from ctxbox.app.runs.execute import Executor, Run
+from ctxbox.app.runs.endings import Run, ending_of
+from ctxbox.app.runs.execute import Executor
 from ctxbox.app.tools.reply import Reply
 from ctxbox.app.tools.script_request import Script
 from ctxbox.base import text
@@ -92,7 +93,7 @@ def _cause(run: Run) -> str:
             return f"It took over {_SECONDS} seconds."
         case Outcome.OUTPUT_CAP | Outcome.OUT_OF_MEMORY:
             return "It is too large to convert."
-    return run.cause
+    return ending_of(run)
 
 
 async def _summary(opening: str, stored: Stored, page: str) -> str:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from ctxbox.app.call import Call
 from ctxbox.app.offload import Offload, label
+from ctxbox.app.runs.endings import ending_of
 from ctxbox.app.runs.execute import Executor
 from ctxbox.app.tools.reply import Reply
 from ctxbox.app.tools.script_request import Encoding, Script
@@ -63,7 +64,7 @@ class Indexing:
         script = Script(language="python", code=_READER, timeout=_READING_MS)
         lead = f"{source}: " if source else ""
         async with self._executor.execute(call, script, tool="ctx_index", input=place, output_mib=MAX_INDEX_MIB) as run:
-            remarks = f"{report.stderr_excerpt(run.result.stderr)}\n{run.cause}".strip()
+            remarks = ending_of(run, report.stderr_excerpt(run.result.stderr))
             if run.result.outcome is Outcome.OUTPUT_CAP:
                 raise InvalidInputError(f"{place.path} holds over {MAX_INDEX_MIB} MiB of text; index a part of it")
             if run.result.outcome is not Outcome.SUCCEEDED:

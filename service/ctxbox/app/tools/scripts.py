@@ -7,8 +7,8 @@ from pydantic import Field
 
 from ctxbox.app.call import Call
 from ctxbox.app.offload import Offload
-from ctxbox.app.runs.endings import ending_of
-from ctxbox.app.runs.execute import Executor, Run
+from ctxbox.app.runs.endings import Run, ending_of, stderr_of
+from ctxbox.app.runs.execute import Executor
 from ctxbox.app.tools.reply import Reply
 from ctxbox.app.tools.script_request import Encoding, NetworkScript, Script
 from ctxbox.base import text
@@ -68,8 +68,7 @@ class Scripts:
 
     async def _word(self, call: Call, run: Run, source: str, intent: str | None) -> Reply:
         failed = run.result.outcome is not Outcome.SUCCEEDED
-        ending = await ending_of(run, source, call, self._offload)
-        ending = "\n".join(filter(None, (ending, run.result.warning)))
+        ending = ending_of(run, await stderr_of(run, source, call, self._offload))
         room = text.RESULT_LIMIT_BYTES - text.size(ending) - bool(ending)
         stdout = report.decode(run.result.stdout)
         stdout_bytes = text.size(stdout)

@@ -11,6 +11,7 @@ from ctxbox.client.hook.spool import Spool
 from ctxbox.client.http.connection import Server
 from ctxbox.client.http.tls import read_authorities
 from ctxbox.client.progress import say
+from ctxbox.client.secret_patterns import remember_secret_patterns
 
 
 @click.command("login")
@@ -27,10 +28,11 @@ def command(url: str, token: str | None, ca_file: str | None) -> None:
     if not login.token:
         raise InvalidInputError("no token was given; an administrator issues one with `ctxbox token create USER`")
     with contextlib.closing(Server(login)) as server:
-        user = server.call("GET", "/v1/whoami")["user"]
+        answer = server.call("GET", "/v1/whoami")
     Spool(saved_login())  # names the old token in its spool, so that the new one can take its events over
     try:
         save_login(server.url, login.token, read_authorities(ca_file) if ca_file else "")
     except OSError as error:
         raise InvalidInputError(f"cannot save the login in {home()} (CTXBOX_HOME): {error.strerror}") from error
-    say(f"Logged in to {server.url} as {user}.")
+    remember_secret_patterns(server.url, answer.get("secret_patterns"))
+    say(f"Logged in to {server.url} as {answer['user']}.")

@@ -1,9 +1,12 @@
 """Turns what a call names, in `include` or `path`, into gitignore patterns for the top of its checkout."""
 
 import os
+import re
 from collections.abc import Sequence
 
+from ctxbox.base.errors import InvalidInputError
 from ctxbox.base.path_patterns import literal, rebased_lines
+from ctxbox.workspace.toolchains import USE_CTXBOX_RUN
 
 _SANDBOX_PATH = "/workspace/"
 
@@ -12,6 +15,7 @@ def include_patterns(include: Sequence[str], folder: str, top: str) -> list[str]
     """What names an existing path is that path, even with brackets in its name."""
     patterns: list[str] = []
     for text in include:
+        _refuse_environment(text, folder)
         if named := named_places([text], folder, top):
             patterns += (literal(place) if place else "/*" for place in named)
         elif text.isprintable() and not text.startswith("!"):
@@ -37,6 +41,16 @@ def named_places(paths: Sequence[str], folder: str, top: str) -> list[str]:
                 steps.append(whole)
     places = (_from_top(step, top) for step in steps)
     return list(dict.fromkeys(place for place in places if place is not None))
+
+
+def _refuse_environment(text: str, folder: str) -> None:
+    """A Python environment is large, and was built for this machine's own interpreter."""
+    named = re.sub(r"(/(bin|Scripts)(/.*)?|[/*]+)$", "", text)
+    if os.path.isfile(os.path.join(_whole(named, folder), "pyvenv.cfg")):
+        raise InvalidInputError(
+            f"include: {named} is this machine's Python environment, and cannot run in the sandbox. "
+            f"{USE_CTXBOX_RUN} To read one package's source, include only its folder."
+        )
 
 
 def _whole(path: str, folder: str) -> str:

@@ -7,7 +7,7 @@ import os
 import posixpath
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import zstandard
@@ -15,6 +15,7 @@ import zstandard
 from ctxbox.base.errors import InvalidInputError, UnavailableError
 from ctxbox.base.path_patterns import literal, rebased_lines
 from ctxbox.client.http.connection import Cancellation, Server, workspace_headers
+from ctxbox.client.sync.listing import NOTHING, Listing
 from ctxbox.client.sync.progress import Progress
 from ctxbox.client.sync.selection import Rules, key_of
 from ctxbox.client.sync.state import Summary, SyncState
@@ -27,6 +28,7 @@ from ctxbox.git.project import project_id
 from ctxbox.git.repository import find_repository
 from ctxbox.workspace.mirror.manifest import BLOCK_BYTES, Entry
 from ctxbox.workspace.mirror.wire import MAX_ENTRIES, RecordKind, shown
+from ctxbox.workspace.rule_files import MalformedRulesError
 
 INCLUDED_SECONDS = 3600  # so that parallel calls do not remove each other's files, nor later ones send them again
 MAX_GUESSED_BYTES = 256 * 2**20  # of the changes that travel before any call has asked for them
@@ -62,6 +64,15 @@ class Synced:
     subfolder: str  # where the workspace lies in the mirror
     hidden: list[str]  # relative to the workspace
     git_gaps: list[GitGap]
+    faults: list[str]  # of files of rules, whose folders are hidden whole
+    listings: Mapping[str, Listing]
+
+    def lacks(self, path: str) -> bool:
+        """Whether a file of the workspace has been left out, other than for being hidden."""
+        folder, name = posixpath.split(posixpath.join(self.subfolder, path))
+        if name in self.listings.get(posixpath.join(folder, ""), NOTHING).files:
+            return False
+        return not any(f"{path}/".startswith(f"{hidden}/") for hidden in self.hidden)
 
 
 class _ConflictError(Exception):
@@ -90,8 +101,8 @@ class Mirror:
             root = self._root(request)
             try:
                 return self._sync_until_settled(request, root, keeps_earlier)
-            except InvalidInputError:
-                if request.is_prewarm:
+            except InvalidInputError as error:
+                if request.is_prewarm or isinstance(error, MalformedRulesError):
                     raise
                 if keeps_earlier and self._has_extras:
                     keeps_earlier = False
@@ -120,7 +131,8 @@ class Mirror:
                     walk = self._sync(summary, request, root)
                 subfolder = request.around.subfolder if root != self._folder else ""
                 hidden = [posixpath.relpath(f"/{path}", f"/{subfolder}") for path in walk.hidden]
-                return Synced(summary.mirror_id, summary.version, subfolder, hidden, _git_gaps(request.around, root))
+                gaps = _git_gaps(request.around, root)
+                return Synced(summary.mirror_id, summary.version, subfolder, hidden, gaps, walk.faults, walk.listings)
             except _ConflictError:
                 request = replace(request, is_behind=True)
             except ShrankError:

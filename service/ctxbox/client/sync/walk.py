@@ -46,6 +46,7 @@ class Walk:
         self.listings: dict[str, Listing] = {}
         self.found_edits = False
         self.hidden: list[str] = []
+        self.faults: list[str] = []
         self.linked_secrets: set[str] = set()
         self._visit(rules.root, "", Scope.above(rules), PLAIN)
         self.changes = sorted(self._changes.values())
@@ -56,6 +57,8 @@ class Walk:
         limit = MAX_PLACEHOLDERS_PER_FOLDER if manner == SAMPLED else None
         stamp, names = names_in(folder, old, follow=not place, limit=limit)
         scope = outer.inside(folder, names)
+        if scope.fault and not outer.fault:
+            self.faults.append(scope.fault)
         if not place:
             self._composes_names = bool(scope.repository and scope.repository.composes_names)
         new = self._judged(folder, place, scope, old, stamp, names)

@@ -12,16 +12,19 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from ctxbox.base.errors import DeniedError, InvalidInputError, UnavailableError
+from ctxbox.base.text import clean
 from ctxbox.client.http.connection import Cancellation, Server, workspace_headers
 from ctxbox.client.secret_patterns import remember_secret_patterns
 from ctxbox.client.sync.elsewhere import paths_elsewhere
 from ctxbox.client.sync.includes import include_patterns, named_places
+from ctxbox.client.sync.spelt_files import small_enough, spelt_files
 from ctxbox.client.sync.surroundings import Surroundings, surroundings_of
 from ctxbox.git.marker import has_git
 from ctxbox.git.project import checkout_root, project_id
 from ctxbox.protocol.workspace import MAX_INCLUDE_PATTERNS, MAX_NAMED_PATHS, Claim, Demand, MirrorClaim
 from ctxbox.workspace.mentions import named_paths
 from ctxbox.workspace.mirror.fingerprint import fingerprint
+from ctxbox.workspace.walks import walked_paths
 
 if TYPE_CHECKING:
     from ctxbox.client.sync.mirror import Synced, SyncRequest
@@ -76,7 +79,7 @@ class Workspaces:
             if mirrored:
                 request = mirrored.request(around, include, paths)
                 request = replace(request, is_behind=is_behind, report=report, is_prewarm=is_prewarm)
-                synced = mirrored.sync(replace(request, cancellation=cancellation or Cancellation()))
+                synced = mirrored.sync_for(script, replace(request, cancellation=cancellation or Cancellation()))
                 words = " ".join([*map('"{}"'.format, paths), script])
                 claim = replace(claim, mirror=_mirror_claim(synced, request, words))
             demand = send(claim)
@@ -119,7 +122,20 @@ class _Mirrored:
             paths=named_places(paths, around.folder, around.top),
         )
 
-    def sync(self, request: "SyncRequest") -> "Synced":
+    def sync_for(self, script: str, request: "SyncRequest") -> "Synced":
+        """Syncs, and then brings the ignored files that the script spells out, if there are any."""
+        synced = self._sync(request)
+        around = request.around
+        lacking = {path: size for path, size in spelt_files(script, around.folder).items() if synced.lacks(path)}
+        places = named_places(small_enough(lacking), around.folder, around.top)
+        if not places:
+            return synced
+        try:
+            return self._sync(replace(request, paths=[*request.paths, *places], is_behind=False))
+        except InvalidInputError:  # over the quota: the script is told what it lacks
+            return self._sync(request)
+
+    def _sync(self, request: "SyncRequest") -> "Synced":
         asked = time.monotonic_ns()
         with self._lock:
             if self._last and not request.is_behind:
@@ -147,13 +163,16 @@ def _claim(around: Surroundings, script: str) -> Claim:
 
 
 def _mirror_claim(synced: "Synced", request: "SyncRequest", script: str) -> MirrorClaim:
-    """Describes a synced mirror. The names of hidden paths leave this machine only if the script has them already."""
-    hidden = named_paths(script, synced.hidden, [request.around.folder, "/workspace"])
+    """Describes a synced mirror. The names of hidden paths leave this machine only if the script may reach them."""
+    folder = request.around.folder
+    tops = [folder, "/workspace"]
+    hidden = named_paths(script, synced.hidden, tops) + sorted(walked_paths(script, synced.hidden, folder, tops))
     return MirrorClaim(
         id=synced.mirror_id,
         version=synced.version,
         secrets=tuple(request.secrets),
         subfolder=synced.subfolder,
         git_gaps=tuple(synced.git_gaps),
-        hidden=tuple(path for path in hidden if path.isprintable())[:MAX_NAMED_PATHS],
+        hidden=tuple(path for path in dict.fromkeys(hidden) if path.isprintable())[:MAX_NAMED_PATHS],
+        faults=tuple(map(clean, synced.faults[:MAX_NAMED_PATHS])),
     )

@@ -36,7 +36,14 @@ def setup_of(job: Job, image: str, view: View, warning: str) -> Setup[Mounted]:
     placeholders = job.workspace.placeholders if isinstance(job.workspace, Mirror) else None
     return Setup(
         blueprint=Mounted(job.language, image, view),
-        visibility=Visibility(view.hidden, view.git_gaps, view.top if view.subfolder else None),
+        visibility=Visibility(
+            hidden=view.hidden,
+            git_gaps=view.git_gaps,
+            checkout=view.top if view.subfolder else None,
+            local=view.local or "",
+            links_out=view.links_out,
+            faults=view.faults,
+        ),
         watched=watch_list(placeholders, view.top) if placeholders else {},
         input=input,
         input_bytes=input_bytes,

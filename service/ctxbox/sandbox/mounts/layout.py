@@ -3,7 +3,7 @@
 import os
 import posixpath
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from ctxbox.base.errors import InvalidInputError
@@ -38,6 +38,7 @@ class Tree:
     findings: tuple[ScannedPath, ...]
     rules: HiddenRules | None = field(default=None, compare=False)  # for paths relative to it; a part has none
     faults: tuple[str, ...] = ()  # of files of rules, whose folders are hidden whole
+    links: Mapping[str, str] = field(default_factory=dict, compare=False)  # as in `Scan`
 
     def part(self, folder: CheckedFolder) -> "Tree":
         """The tree of one of its subfolders."""
@@ -77,7 +78,7 @@ def inspect_tree(folder: CheckedFolder, name: str, scanned: Findings) -> Tree:
             )
     folders = tuple(f"{finding.relative}/" for finding in found.values() if finding.is_folder)
     outermost = tuple(finding for finding in found.values() if not finding.relative.startswith(folders))
-    return Tree(folder, outermost, scanned.rules, scanned.faults)
+    return Tree(folder, outermost, scanned.rules, scanned.faults, scanned.links)
 
 
 def _link_target(folder: Folder, name: str, relative: str) -> str:
@@ -120,8 +121,19 @@ def build_view(layout: Layout, masks: Masks) -> View:
         uid=uid,
         gid=gid,
         hidden=tuple(posixpath.relpath(f"/{path}", f"/{subfolder}") if subfolder else path for path in hidden),
+        links_out=tuple(_links_out(whole, subfolder, list(places))),
+        faults=whole.faults,
         stamps=tuple(finding.stamp for tree in places.values() for finding in tree.findings),
     )
+
+
+def _links_out(whole: Tree, subfolder: str, places: list[str]) -> Iterator[str]:
+    """The workspace's links whose targets lie in none of the places at which the sandbox has something mounted."""
+    for path, target in sorted(whole.links.items()):
+        relative = posixpath.relpath(f"/{path}", f"/{subfolder}")
+        followed = posixpath.normpath(posixpath.join(WORKSPACE, posixpath.dirname(relative), target))
+        if not relative.startswith("../") and not any(is_within(followed, place) for place in places):
+            yield relative
 
 
 def system_mounts(uid: int, gid: int, masks: Masks) -> tuple[Mount, ...]:

@@ -8,6 +8,7 @@ from ctxbox.base import text
 from ctxbox.base.errors import DeniedError, InvalidInputError
 from ctxbox.sandbox.mounts.view import WORKSPACE, View
 from ctxbox.workspace.host_paths import is_within
+from ctxbox.workspace.rule_files import fault_note
 
 _MAX_PATH_BYTES = 4096
 
@@ -24,7 +25,8 @@ def place_in(view: View, path: str) -> str:
         raise DeniedError(f"{path} is outside the workspace ({view.name}); read it with your own tools")
     relative = posixpath.relpath(place, top)
     if any(is_within(relative, hidden) for hidden in view.hidden):
-        raise DeniedError(f"{path} is hidden from scripts: it is a secret file, or the project's config hides it")
+        refusal = f"{path} is hidden from scripts: it is a secret file, or the project's or agent's settings hide it"
+        raise DeniedError(f"{refusal}. {fault_note(view.faults)}" if view.faults else refusal)
     return posixpath.normpath(f"{WORKSPACE}/{relative}")
 
 

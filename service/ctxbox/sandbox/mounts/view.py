@@ -45,6 +45,8 @@ class View:
     uid: int = NOBODY
     gid: int = NOBODY
     hidden: tuple[str, ...] = ()
+    links_out: tuple[str, ...] = field(default=(), compare=False)
+    faults: tuple[str, ...] = field(default=(), compare=False)
     stamps: tuple[tuple[int, int], ...] = ()  # of the masked files: a mask falls off when its file is replaced
     git_gaps: tuple[GitGap, ...] = ()
     notice: str | None = None  # explains a failure that this view may cause

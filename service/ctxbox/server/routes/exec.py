@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from ctxbox.app.runs.endings import ending_of
+from ctxbox.app.runs.endings import ending_of, stderr_of
 from ctxbox.app.runs.workspaces import UnmetClaimError
 from ctxbox.app.tools.script_request import NetworkScript
 from ctxbox.protocol.workspace import CLAIM_KEY
@@ -35,16 +35,15 @@ async def _run(request: Request, script: _Exec) -> Response:
     async with services.executor.execute(call, script, tool="exec", policy=script.policy) as run:
         result = run.result
         run.returned_bytes = len(result.stdout)
-        cause = run.cause
-        if result.outcome is Outcome.SUCCEEDED:
-            cause = await ending_of(run, script.language, call, services.offload)
+        succeeded = result.outcome is Outcome.SUCCEEDED
+        stderr_note = await stderr_of(run, script.language, call, services.offload) if succeeded else ""
         return JSONResponse(
             {
                 "outcome": result.outcome,
                 "number": result.number,
-                "cause": f"{cause} {result.warning}".strip(),
+                "cause": ending_of(run, stderr_note),
                 "stdout_base64": base64.b64encode(result.stdout).decode(),
-                "stderr": "" if result.outcome is Outcome.SUCCEEDED else report.stderr_excerpt(result.stderr),
+                "stderr": "" if succeeded else report.stderr_excerpt(result.stderr),
             }
         )
 

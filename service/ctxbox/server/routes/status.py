@@ -43,8 +43,9 @@ async def _postgres_answers(database: Database) -> bool:
 async def _whoami(request: Request) -> Response:
     identity = caller_of(request).identity
     limits = services_of(request).settings.model_dump(include={"memory_mib", "cpus", "max_processes", "scratch_mib"})
+    secret_patterns = services_of(request).settings.secret_patterns
     user = {"user": identity.user, "roots": identity.roots, "admin": identity.is_admin}
-    return JSONResponse(user | OWN_VERSIONS | {"limits": limits})
+    return JSONResponse(user | OWN_VERSIONS | {"limits": limits, "secret_patterns": secret_patterns})
 
 
 ROUTES = [Route("/healthz", _alive), Route("/readyz", _ready), Route("/v1/whoami", _whoami)]
