@@ -1,6 +1,7 @@
 """Waits for the job, then runs it as if it were a file at the top of the workspace.
 
-Nothing is imported ahead that a plain `python3 FILE` would not have, so workspace modules shadow as they normally do.
+Nothing is imported ahead that a plain `python3 FILE` would not have, but for the slow libraries that the server names.
+If the workspace shadows a module of those, the interpreter starts again without them.
 """
 
 import atexit
@@ -40,6 +41,28 @@ def leave_early() -> None:
         return
 
 
+def wait_for_job() -> set[str]:
+    """Imports what the server names meanwhile, and returns the top-level modules that came with it."""
+    usual = set(sys.modules)
+    while (said := os.read(3, 256)) and not said.endswith(b"\n"):
+        for library in said.decode().split():
+            try:
+                __import__(library)
+            except Exception:  # the script's own import will say why
+                break
+        gc.freeze()
+    os.close(3)
+    return {name.partition(".")[0] for name in sys.modules.keys() - usual}
+
+
+def workspace_shadows(modules: set[str]) -> bool:
+    return any(
+        name.endswith(".py") or os.path.exists(f"/workspace/{name}/__init__.py")
+        for name in os.listdir("/workspace")
+        if name.removesuffix(".py") in modules
+    )
+
+
 has_succeeded = False
 atexit.register(leave_early)  # the first, so it runs after the script's threads and its own handlers
 script = type(sys)("__main__")
@@ -47,12 +70,13 @@ vars(script).update(__file__=PATH, __loader__=Loader(), __cached__=None, __built
 # PATH is not on disk, so a spawned worker is told to import ctx_script.py, from this image, instead.
 script.__spec__ = type(sys.__spec__)("ctx_script", script.__loader__)
 launcher, sys.modules["__main__"] = sys.modules["__main__"], script
-sys.argv[0] = PATH
+is_restarted = len(sys.argv) > 1
+sys.argv[:] = [PATH]
 compile("print(1)", PATH, "exec")  # the first use builds the compiler's tables
 gc.freeze()  # and shutting down skips what exists now
 
-os.read(3, 1)
-os.close(3)
+if not is_restarted and (preloaded := wait_for_job()) and workspace_shadows(preloaded):
+    os.execv(sys.executable, [sys.executable, __file__, "restarted"])
 os.chdir("/workspace")
 os.environ["PWD"] = sys.path[0] = "/workspace"
 if os.path.exists(JOB + "input.path"):

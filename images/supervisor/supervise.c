@@ -4,6 +4,7 @@
  *
  * Both directions carry frames: a kind byte, a 32-bit big-endian length, the payload. sandbox/wire.py is the other end.
  *   in:  'F' name NUL content (a file for JOB_DIR)   'P' prepare   'G' go, with the seconds allowed
+ *        'L' names of libraries, passed on descriptor 3 to a launcher that can import them ahead
  *   out: 'R' ready   'N' refusal   'A' accepted   'O' stdout   'E' stderr   'X' "exit|signal NUMBER OOM_KILLS"
  *        'P' lines on the requests that the proxy failed   'W' a stand-in that the script reached (watch.h)
  * Nothing runs before 'G', so a job that was never accepted can safely go to another container.
@@ -147,6 +148,7 @@ static int receive(void) {
     size = ntohl(size);
     if (frame[0] == 'F') return receive_file(size), 0;
     if (frame[0] == 'P') return send_frame('A', 0), 0;
+    if (frame[0] == 'L' && size <= 128) return read_all(payload, size), write_all(go[1], payload, size), 0;
     if (frame[0] != 'G' || size > 16) _exit(1);
     read_all(payload, size);
     payload[size] = 0;

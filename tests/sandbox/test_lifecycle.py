@@ -137,3 +137,18 @@ async def test_a_full_pool_makes_room_for_a_language_only_on_its_second_use(star
         await user.output(None, language, "")
         await asyncio.sleep(0.2)  # the pool decides just after the reply
         eventually(lambda kept=kept: running(server, 1) == server.containers(f"label=ctxbox.language={kept}"))
+
+
+async def test_pandas_is_imported_ahead_unless_the_project_shadows_one_of_its_modules(start_server, project):
+    server = start_server(pool_depth=1)
+    user = server.user()
+    script = "import sys\nprint('pandas' in sys.modules)\nimport pandas, decimal\nprint(hasattr(decimal, 'OURS'))"
+    assert [await user.output(project, "python", script) for _ in range(2)] == ["False\nFalse\n"] * 2
+
+    server.spares()
+    assert await user.output(project, "python", "import sys; print('pandas' in sys.modules)") == "False\n"
+    assert await user.output(project, "python", script) == "True\nFalse\n"
+
+    server.spares()
+    write(project, {"decimal.py": "from _decimal import *\nOURS = True"})
+    assert await user.output(project, "python", script) == "False\nTrue\n"

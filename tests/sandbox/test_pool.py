@@ -1,12 +1,14 @@
 """What the pool keeps when room is short. Starts are only counted here; test_lifecycle.py makes real ones."""
 
 import asyncio
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from ctxbox.config.server import Settings
-from ctxbox.sandbox.pool import MAX_GUESSES_PER_USER, Pool, PoolKey
+from ctxbox.sandbox.pool import MAX_PREWARMS_PER_USER, Pool, PoolKey
+from ctxbox.sandbox.preloading import libraries_of
 from ctxbox.scheduling.start_queue import StartQueue
 
 pytestmark = pytest.mark.anyio
@@ -14,13 +16,13 @@ pytestmark = pytest.mark.anyio
 
 class Ledger:
     def __init__(self, **settings):
-        self.alive = []
+        self.alive, self.preloaded = [], []
         self.queue = StartQueue(slots=3)
         self.pool = Pool(self, self.queue, Settings(**settings))
 
     async def start(self, blueprint):
         self.alive.append(blueprint)
-        return SimpleNamespace(blueprint=blueprint, is_alive=True)
+        return SimpleNamespace(blueprint=blueprint, is_alive=True, preload=self.preloaded.append)
 
     def retire(self, container):
         self.alive.remove(container.blueprint)
@@ -70,10 +72,10 @@ async def test_a_spare_that_is_about_to_expire_is_not_counted_on(monkeypatch):
 async def test_one_users_prewarms_are_bounded_and_their_newest_workspace_is_served():
     ledger = Ledger()
     ledger.pool.prewarm(key("shell", user=2), "another user's", 9)
-    for number in range(MAX_GUESSES_PER_USER + 5):
+    for number in range(MAX_PREWARMS_PER_USER + 5):
         ledger.pool.prewarm(key("shell", workspace=f"/{number}"), f"/{number}", 0)
     alive = await ledger.settled()
-    assert len(alive) == MAX_GUESSES_PER_USER + 1
+    assert len(alive) == MAX_PREWARMS_PER_USER + 1
     assert {"another user's", f"/{number}"} <= set(alive)
 
 
@@ -86,3 +88,30 @@ async def test_a_prewarm_waits_for_an_idle_backend_unless_a_job_takes_it():
         ledger.pool.take(key("shell"), "shell")
         assert await ledger.settled() == ["shell"]
     assert await ledger.settled() == ["python", "shell"]
+
+
+async def test_libraries_are_imported_ahead_from_their_second_use_and_only_for_scripts_that_want_them():
+    ledger = Ledger(pool_size=8)
+    pandas = replace(key("python"), libraries=("pandas",))
+    ledger.pool.refill(pandas, "python", 1)
+    assert await ledger.settled() == ["python"] and ledger.preloaded == []
+    assert ledger.pool.take(pandas, "python")
+
+    ledger.pool.refill(pandas, "python", 2)
+    await ledger.settled()
+    assert ledger.pool.ready() == {"python": 2} and ledger.preloaded == [("pandas",)]  # a second would weigh too much
+    assert ledger.pool.take(key("python"), "python") and not ledger.pool.take(key("python"), "python")
+    assert ledger.pool.take(pandas, "python")
+
+
+@pytest.mark.parametrize(
+    ("script", "libraries"),
+    [
+        ("import json, pandas as pd\r\nfrom duckdb import sql", ("duckdb", "pandas")),
+        ("import os; import numpy.linalg", ("numpy",)),
+        ("print('import pandas')\nimport pandas_profile", ()),
+    ],
+)
+def test_the_libraries_of_a_script(script, libraries):
+    assert libraries_of("python", script.encode()) == libraries
+    assert libraries_of("shell", script.encode()) == ()

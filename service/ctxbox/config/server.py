@@ -69,7 +69,7 @@ class Settings(BaseSettings):
     request_burst: PositiveInt = 5000
     body_stall_seconds: PositiveFloat = 30
     pool_size: int = Field(192, ge=0)
-    pool_depth: PositiveInt = 2
+    pool_depth: PositiveInt = 6
     pool_idle_seconds: PositiveInt = 600
 
     # Network

@@ -56,6 +56,11 @@ class Container:
     async def wait_until_ready(self) -> None:
         await self._expect(FrameType.READY)
 
+    def preload(self, libraries: Sequence[str]) -> None:
+        """Has the waiting interpreter import these libraries."""
+        if self.is_alive:
+            self._send(wire.preload(libraries))
+
     def watch(self, watched: Mapping[bytes, PlaceholderAccess]) -> None:
         """Before the offer: have the result say which of these the script reached for."""
         self._watched = watched

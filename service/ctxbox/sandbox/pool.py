@@ -5,17 +5,18 @@ A spare replaces one that a job has used, or else is a prewarm. Prewarms take on
 
 import asyncio
 from collections import Counter, OrderedDict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic
 
 from ctxbox.base.background import Background
 from ctxbox.config.server import Settings
+from ctxbox.sandbox import preloading
 from ctxbox.sandbox.backend import Backend, Blueprint
 from ctxbox.sandbox.container import Container
 from ctxbox.sandbox.runner import Job
 from ctxbox.scheduling.start_queue import Prewarm, StartQueue
 
-MAX_GUESSES_PER_USER = 8
+MAX_PREWARMS_PER_USER = 8
 _REMEMBERED_PER_SPARE = 4
 _FRESH_SHARE = 0.2  # with less of its idle time left, a spare may be gone before the call that a prompt leads to
 
@@ -30,11 +31,21 @@ class PoolKey:
     language: str
     workspace: str | None
     network: str | None
+    libraries: tuple[str, ...] = ()  # imported while it waits
+
+    @property
+    def plain(self) -> "PoolKey":
+        return replace(self, libraries=())
+
+    @property
+    def weight(self) -> int:
+        """How much of the pool's size one spare takes."""
+        return preloading.POOL_WEIGHT if self.libraries else 1
 
 
 def pool_key_of(job: Job) -> PoolKey:
     workspace = job.workspace.name if job.workspace else None
-    return PoolKey(job.user_id, job.language, workspace, job.network)
+    return PoolKey(job.user_id, job.language, workspace, job.network, preloading.libraries_of(job.language, job.script))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +70,6 @@ class Pool(Generic[Blueprint]):
         self._seen: dict[PoolKey, bool] = {}  # least recently first
         self._closed = False
 
-    def __len__(self) -> int:
-        return sum(map(len, self._spares.values()))
-
     def ready(self) -> Counter[str]:
         """How many spares could take a job now, by language."""
         return Counter(spare.key.language for spare in self._all() if spare.start.done() and not _is_lost(spare.start))
@@ -70,26 +78,31 @@ class Pool(Generic[Blueprint]):
         return sum(not spare.start.done() for spare in self._all())
 
     def take(self, key: PoolKey, blueprint: Blueprint) -> Start | None:
-        """The oldest spare that suits and is ready, or else the oldest that is still starting."""
+        """Gives the oldest spare that suits and is ready, or else the oldest that is still starting."""
         self._discard_stale(key, blueprint)
         if key not in self._spares:
-            return None
+            return self.take(key.plain, blueprint) if key.libraries else None
         spare = min(self._spares[key], key=lambda spare: not spare.start.done())
         if spare.prewarm:
             self._queue.promote(spare.prewarm)
         return self._pop(spare)
 
-    def start(self, user_id: int, blueprint: Blueprint, prewarm: Prewarm | None = None) -> Start:
-        start = self._starts.spawn(self._start_in_turn(user_id, blueprint, prewarm))
+    def start(self, key: PoolKey, blueprint: Blueprint, prewarm: Prewarm | None = None) -> Start:
+        start = self._starts.spawn(self._start_in_turn(key, blueprint, prewarm))
         self._queued.add(start)
         start.add_done_callback(self._queued.discard)
         return start
 
     def refill(self, key: PoolKey, blueprint: Blueprint, count: int) -> None:
-        """Adds so many spares, within the limits."""
+        """Adds so many spares, within the limits. Libraries are imported ahead only from their second use on."""
         self._discard_stale(key, blueprint)
-        is_worthwhile = self._has_come_before(key) or not self._is_crowded(key.user_id)
-        if self._closed or not is_worthwhile:
+        is_known = self._has_come_before(key)
+        if key.libraries:
+            if key.plain not in self._spares:  # the job may have taken the last
+                self.refill(key.plain, blueprint, 1)
+            if not is_known or key.weight > self._size:
+                return
+        if self._closed or (not is_known and self._is_crowded(key.user_id)):
             return
         room = self._depth - len(self._spares.get(key, ()))
         for _ in range(min(count, room)):
@@ -104,12 +117,12 @@ class Pool(Generic[Blueprint]):
         for outdated in [spare for spare in others if spare.prewarm]:
             self._discard(outdated)
         own = self._prewarms_of(key.user_id)
-        if len(own) >= MAX_GUESSES_PER_USER:
+        if len(own) >= MAX_PREWARMS_PER_USER:
             elsewhere = [spare for spare in own if spare.key.workspace != key.workspace]
             if not elsewhere:
                 return
             self._discard(_least_likely(elsewhere))
-        if len(self) < self._size:
+        if self._weight() < self._size:
             self._add(key, blueprint, Prewarm(rank))
 
     def drop_prewarms(self, user_id: int, workspace: str | None) -> None:
@@ -122,7 +135,7 @@ class Pool(Generic[Blueprint]):
         for spare in self._all():
             if _is_lost(spare.start):
                 self._discard(spare)
-        held = len(self)
+        held = self._weight()
         if not held:
             return False
         cut = self._size - held * 3 // 4
@@ -149,11 +162,14 @@ class Pool(Generic[Blueprint]):
         await self._starts.finish(seconds=seconds)
 
     def _trim(self, asker: int) -> None:
-        while len(self) > self._size:
+        while self._weight() > self._size:
             self._discard(self._least_missed(asker))
 
     def _regain(self, room: int) -> None:
         self._size += room
+
+    def _weight(self) -> int:
+        return sum(key.weight * len(spares) for key, spares in self._spares.items())
 
     def _all(self) -> list[_Spare[Blueprint]]:
         return [spare for spares in self._spares.values() for spare in spares]
@@ -166,15 +182,18 @@ class Pool(Generic[Blueprint]):
         return not _is_stale(spare, blueprint) and seconds_left > self._idle_seconds * _FRESH_SHARE
 
     def _add(self, key: PoolKey, blueprint: Blueprint, prewarm: Prewarm | None = None) -> None:
-        start = self.start(key.user_id, blueprint, prewarm)
+        start = self.start(key, blueprint, prewarm)
         expiry = asyncio.get_running_loop().call_later(self._idle_seconds, self._expire, key, start)
         self._spares.setdefault(key, []).append(_Spare(key, blueprint, start, expiry, prewarm))
         self._spares.move_to_end(key)
 
-    async def _start_in_turn(self, user_id: int, blueprint: Blueprint, prewarm: Prewarm | None) -> Container:
-        async with self._queue.prewarm_turn(user_id, prewarm) if prewarm else self._queue.turn(user_id):
+    async def _start_in_turn(self, key: PoolKey, blueprint: Blueprint, prewarm: Prewarm | None) -> Container:
+        async with self._queue.prewarm_turn(key.user_id, prewarm) if prewarm else self._queue.turn(key.user_id):
             self._queued.discard(asyncio.current_task())
-            return await self._backend.start(blueprint)
+            container = await self._backend.start(blueprint)
+        if key.libraries:
+            container.preload(key.libraries)
+        return container
 
     def _has_come_before(self, key: PoolKey) -> bool:
         is_known = self._seen.pop(key, False)
@@ -185,18 +204,18 @@ class Pool(Generic[Blueprint]):
 
     def _is_crowded(self, asker: int) -> bool:
         """Then a spare for a language that may never be used again would cost someone else theirs, or their turn."""
-        refills = sum(not spare.prewarm for spare in self._all())
+        refills = sum(spare.key.weight for spare in self._all() if not spare.prewarm)
         return refills >= self._size or self._queue.has_others_waiting(asker)
 
     def _least_missed(self, asker: int) -> _Spare[Blueprint]:
-        """A prewarm; then a second spare; then one of the user who holds the most; then the least recently used."""
+        """A prewarm goes first. Then the heaviest key loses one; then the greediest user; then the least recent."""
         if prewarms := [spare for spare in self._all() if spare.prewarm]:
             return _least_likely(prewarms)
         held: Counter[int] = Counter()
         for key, spares in self._spares.items():
-            held[key.user_id] += len(spares)
+            held[key.user_id] += key.weight * len(spares)
         held[asker] -= 1  # the spare that was just added
-        key = max(self._spares, key=lambda key: (len(self._spares[key]), held[key.user_id]))
+        key = max(self._spares, key=lambda key: (key.weight * len(self._spares[key]), held[key.user_id]))
         return self._spares[key][0]
 
     def _discard_stale(self, key: PoolKey, blueprint: Blueprint) -> None:

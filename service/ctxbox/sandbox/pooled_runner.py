@@ -149,7 +149,7 @@ class PooledRunner(Generic[Blueprint]):
             except (LostError, FullError, TimeoutError):
                 pass  # it died while it waited, or never started
         while True:
-            fresh = self._pool.start(key.user_id, setup.blueprint)
+            fresh = self._pool.start(key, setup.blueprint)
             try:
                 return await self._offer(fresh, script, setup, None), _Supply.NONE
             except FullError:

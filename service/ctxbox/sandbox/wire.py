@@ -36,6 +36,10 @@ def input_header(size_bytes: int) -> bytes:
     return _HEADER.pack(ord("F"), len(name) + size_bytes) + name
 
 
+def preload(libraries: Sequence[str]) -> bytes:
+    return _frame("L", " ".join(libraries).encode())
+
+
 def watch(entries: Iterable[bytes]) -> bytes:
     """Precedes an offer, and names what the supervisor is to report a reach for."""
     return _frame("F", b"\0".join([b"watch", *entries, b""]))
