@@ -8,6 +8,8 @@ from collections import Counter, OrderedDict
 from dataclasses import dataclass, replace
 from typing import Generic
 
+from cachetools import LRUCache
+
 from ctxbox.base.background import Background
 from ctxbox.config.server import Settings
 from ctxbox.sandbox import preloading
@@ -67,7 +69,7 @@ class Pool(Generic[Blueprint]):
         self._spares: OrderedDict[PoolKey, list[_Spare[Blueprint]]] = OrderedDict()  # least recently used first
         self._starts = Background()
         self._queued: set[object] = set()  # starts that have asked nothing of the backend yet
-        self._seen: dict[PoolKey, bool] = {}  # least recently first
+        self._seen: LRUCache[PoolKey, bool] = LRUCache(_REMEMBERED_PER_SPARE * settings.pool_size + 1)
         self._closed = False
 
     def ready(self) -> Counter[str]:
@@ -198,8 +200,6 @@ class Pool(Generic[Blueprint]):
     def _has_come_before(self, key: PoolKey) -> bool:
         is_known = self._seen.pop(key, False)
         self._seen[key] = True
-        if len(self._seen) > _REMEMBERED_PER_SPARE * self._size:
-            del self._seen[next(iter(self._seen))]
         return is_known
 
     def _is_crowded(self, asker: int) -> bool:

@@ -95,12 +95,13 @@ def test_another_program_or_version_at_the_address_is_named(developer):
 @pytest.mark.parametrize(("answers", "status"), [(True, Status.OK), (False, Status.FAILED)])
 def test_a_server_is_known_whichever_backend_it_has(backend, answers, status):
     account = {"user": "a", "roots": [], **OWN_VERSIONS}
-    said = {"/readyz": {"postgres": True, backend: answers}, "/v1/whoami": account}
+    said = {"/readyz": {"postgres": True, backend: answers, "database_disk": answers}, "/v1/whoami": account}
     with (
         http_stub(lambda request, _: (200, "application/json", json.dumps(said[request.path]).encode())) as url,
         closing(Server(Login(url, "token"))) as server,
     ):
         found = {finding.link: finding.status for finding in check_service(server, lambda: iter(()))}
+    assert found.pop("disk", Status.OK) is status
     assert found == dict.fromkeys(("server", "database", "token", "version"), Status.OK) | {backend: status}
 
 

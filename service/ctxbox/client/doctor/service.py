@@ -72,8 +72,6 @@ def _readiness(server: Server) -> Mapping[str, bool]:
         body = next(response.iter_bytes(4096), b"")
     with contextlib.suppress(ValueError):
         match json.loads(body):
-            case {"postgres": bool(postgres), "docker": bool(docker)}:
-                return {"postgres": postgres, "docker": docker}
-            case {"postgres": bool(postgres), "kubernetes": bool(kubernetes)}:
-                return {"postgres": postgres, "kubernetes": kubernetes}
+            case {"postgres": bool()} as ready if ready.keys() & _BACKEND_FIXES.keys():
+                return dict(ready)
     raise UnavailableError(f"{server.url} answered HTTP {response.status_code}, and not as a ctxbox server")
