@@ -10,8 +10,7 @@ from typing import Any
 from unittest.mock import patch
 
 from benchmarks.long_sessions import Session
-from ctxbox.agents.deliveries import read_envelope
-from ctxbox.agents.table import DIALECTS
+from ctxbox.agents.received import read_envelope
 from ctxbox.client.hook.envelope import build_envelope
 from ctxbox.sessions import observations as seen
 from ctxbox.sessions.events import Event
@@ -50,8 +49,9 @@ def record(session: Session, position: int) -> list[Event]:
         transcript = Path(folder, "transcript.jsonl")
         common = {"session_id": session.name, "transcript_path": str(transcript), "cwd": _folder(session)}
         for payload in _payloads(session, position, transcript):
-            line = build_envelope(session.agent, DIALECTS[session.agent], common | payload)
-            report = read_envelope(line).report
+            envelope = build_envelope(session.agent, common | payload)
+            assert envelope, "only a call that has yet to run may have none"
+            report = read_envelope(envelope.to_line()).report
             for observation in (*report.narration, *report.observations):
                 events += extract(observation, events[-RECENT_EVENTS:])
     return events

@@ -15,6 +15,7 @@ from benchmarks.payloads import call_payloads
 from ctxbox.agents.contract import Checkout
 from ctxbox.agents.table import DIALECTS, load_agent
 from ctxbox.base.text import size
+from ctxbox.client.hook.results import may_be_replaced
 from ctxbox.compressor.prose.shortening import signals_confusion
 from ctxbox.config.project import ProjectConfig
 from ctxbox.folding.replay.read_backs import REQUEST_BYTES, Context, quotable, quoted
@@ -102,7 +103,7 @@ class Replay:
         if reason:
             return "Redirects", reason, False
         shown_bytes = self.agent.abilities.replaceable_bytes(payload, finished)
-        if shown_bytes is None or not DIALECTS[self.name].may_be_replaced(payload):
+        if shown_bytes is None or not may_be_replaced(payload, DIALECTS[self.name]):
             return untouched
         options = {"verbatim": payload == sent, "full_prose": self.memory.full_prose}
         shorter = results.shorter_result(finished, shown_bytes, CONFIG, **options)

@@ -16,8 +16,7 @@ import tracemalloc
 import zstandard
 
 from benchmarks.rig import print_table
-from ctxbox.agents.deliveries import read_envelope
-from ctxbox.agents.table import DIALECTS
+from ctxbox.agents.received import read_envelope
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.client.hook.envelope import build_envelope
 from ctxbox.compressor.digest.output import compress_output
@@ -61,7 +60,7 @@ def sync_upload(text):
 def hook_payload(text):
     call = {"tool_name": "Bash", "tool_input": {"command": text}, "tool_response": {"stdout": text}}
     payload = {"session_id": "s", "cwd": os.devnull, "hook_event_name": "PostToolUse"} | call
-    for observation in read_envelope(build_envelope("codex", DIALECTS["codex"], payload)).report.observations:
+    for observation in read_envelope(build_envelope("codex", payload).to_line()).report.observations:
         extract(observation)
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.secret_forms import SECRET, load_forms
-from ctxbox.agents.deliveries import read_envelope
+from ctxbox.agents.received import read_envelope
 from ctxbox.redaction import REDACTED, redact, scrub
 
 RANDOM = "q7Zp2Lm9Xv4Kd8Rt1Bn6Wc3Hy5Js0Fg2Ae7U"

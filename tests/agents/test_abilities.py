@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ctxbox.agents.contract import Answer
-from ctxbox.agents.table import load_agent
+from ctxbox.agents.table import DIALECTS, load_agent
 from tests.support.payloads import SHOP, observe, recorded
 
 CLAUDE = "claude-code"
@@ -47,7 +47,8 @@ def test_a_result_counts_for_what_the_model_would_have_been_shown(agent, name, c
 
 
 def test_a_replacement_takes_the_shape_that_the_agent_accepts():
-    specific = reply(CLAUDE, "PostToolUse", Answer(output="less"), tool_response=PERSISTED)["hookSpecificOutput"]
+    said = json.dumps(reply(CLAUDE, "PostToolUse", Answer(output="less"), tool_response=PERSISTED))
+    specific = json.loads(DIALECTS[CLAUDE].completed_reply(said, {"tool_response": PERSISTED}))["hookSpecificOutput"]
     assert specific["updatedToolOutput"] == {"stdout": "less", "stderr": "", "interrupted": False}
     assert reply("codex", "PostToolUse.mcp", Answer(output="less")) == {"continue": False, "stopReason": "less"}
 

@@ -89,9 +89,14 @@ def test_the_folder_and_the_session_are_found_under_each_spelling():
 @pytest.mark.parametrize(
     ("agent", "tool", "given", "result"),
     [
-        (GEMINI, "run_shell_command", {"command": "cat .env"}, {"llmContent": "Output: opensesame"}),
+        (GEMINI, "run_shell_command", {"command": "cat .env"}, {"llmContent": "Output: opensesame\nExit Code: 1"}),
         (GEMINI, "grep_search", {"pattern": "o"}, {"llmContent": "Found 1 match\nFile: .env\nL1: opensesame"}),
-        (CURSOR, "Shell", {"command": "grep -r o"}, json.dumps({"output": "a.py:1:o\n.env:1:opensesame"})),
+        (
+            CURSOR,
+            "Shell",
+            {"command": "grep -r o"},
+            json.dumps({"output": ".env:1:opensesame", "exitCode": 2}),
+        ),
         (VSCODE, "read_file", {"filePath": ".env"}, "opensesame"),
         (VSCODE, "apply_patch", {"input": "*** Begin Patch\n*** Add File: .env\n+opensesame"}, ""),
         (OPENCODE, "write", {"filePath": ".env", "content": "opensesame"}, {}),
@@ -99,10 +104,10 @@ def test_the_folder_and_the_session_are_found_under_each_spelling():
 )
 def test_a_secret_files_text_stays_on_the_machine(agent, tool, given, result):
     def sent(given, result):
-        return build_envelope(agent, DIALECTS[agent], finished(agent, tool, given, result))
+        return build_envelope(agent, finished(agent, tool, given, result)).to_line()
 
     assert b"opensesame" not in sent(given, result)
-    if tool != "grep_search":  # whose hits are never sent
+    if "command" in given:  # of the other tools, no text is ever sent
         assert b"opensesame" in sent(*json.loads(json.dumps([given, result]).replace(".env", "a.txt")))
 
 

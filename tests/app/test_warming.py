@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ctxbox.agents.deliveries import read_envelope
+from ctxbox.agents.received import read_envelope
 from ctxbox.app.runs.warming import MAX_LANGUAGES, Warming, likely_languages
 from ctxbox.base.background import Background
 from ctxbox.sandbox.languages import LANGUAGES

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ctxbox.agents.deliveries import read_envelope
+from ctxbox.agents.received import read_envelope
 from ctxbox.app.caller import Caller
 from ctxbox.app.hooks.recording import record
 from ctxbox.app.sessions.lookup import SessionLookup

@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 from ctxbox.agents.contract import Answer, Checkout, Payload, Report
+from ctxbox.agents.dialect import Dialect
 from ctxbox.agents.fields import mapping, text
 from ctxbox.sessions import observations as seen
 
@@ -24,13 +25,13 @@ _PATCH_LINE = re.compile(r"^\*\*\* (Add File|Update File|Delete File|Move to): (
 _PATCH_CHANGES = {"Update File": seen.Change.EDITED, "Delete File": seen.Change.DELETED}
 
 
-def report(payload: Payload, observation: seen.Observation | None, equipped: Collection[str] = ()) -> Report:
-    """`equipped` names the kinds of subagent that are known to have every tool."""
-    subagent, kind = text(payload, "agent_id"), text(payload, "agent_type")
+def report(payload: Payload, observation: seen.Observation | None, dialect: Dialect) -> Report:
+    """What an event says: its observation, if it is one to record, and whose it is."""
+    subagent = text(payload, "agent_id")
     action = observation.action if isinstance(observation, seen.ToolFinished) else None
     is_subagents_own_list = bool(subagent) and isinstance(action, seen.UpdateTasks) and action.replaces_all
     observations = () if observation is None or is_subagents_own_list else (observation,)
-    restricted = bool(subagent or kind) and kind not in equipped
+    restricted = dialect.may_lack_our_tools(payload)
     return Report(text(payload, "session_id"), observations, subagent, restricted, narration=_narration(payload))
 
 
@@ -52,7 +53,7 @@ def event(payload: Payload, call: seen.Action, output: str, failed: bool | None)
             return seen.ToolFinished(call, text(payload, "error"), True, duration_ms, call_id)
         case "SessionStart":
             return seen.SessionStarted(_STARTS.get(text(payload, "source"), seen.Start.NEW))
-        case "UserPromptSubmit" if not payload.get("agent_id"):
+        case "UserPromptSubmit" if "prompt" in payload and not payload.get("agent_id"):
             return seen.Prompted(text(payload, "prompt"))
         case "Stop":
             return seen.Replied(text(payload, "last_assistant_message"))

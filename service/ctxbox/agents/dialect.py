@@ -1,23 +1,47 @@
-"""What a row of the agents' table holds, and what the hook concludes from it.
+"""All that the hook knows of an agent. Each agent's folder has one `Dialect`.
 
-The hook imports this, so its classes are plain ones: importing `dataclasses` would slow every call.
+The classes are plain ones, since importing `dataclasses` or `typing` would slow every hook.
 """
 
 from __future__ import annotations
 
-import json
-
-TYPE_CHECKING = False  # importing `typing` would slow every hook
+TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ctxbox.agents.contract import Payload
+    from collections.abc import Callable, Mapping
+    from typing import Any
+
+Json = dict[str, object]
 
 SERVER_NAME = "ctxbox"
 OWN_TOOL_PREFIX = f"mcp__{SERVER_NAME}__"
+ANY_ARGUMENTS = "*"
 SMALL_RESULT_BYTES = 1024  # what could be saved on a result of this size is not worth a wait for the server
 
-_KINDS_OF_RESULT = {"Bash": "shell", "PowerShell": "shell", "Grep": "search", "Agent": "subagent", "Task": "subagent"}
-# The server would leave these alone too. They are common, so the agent is spared the wait.
-_PLAIN_READS = ("cat ", "sed ", "nl ", "head ", "tail ", "git diff", "git show", "ctxbox run ")
+
+class Tool:
+    """The fields of a tool's calls that the agent's adapter reads. The hook sends no others.
+
+    Fields are separated by spaces. `todos.status` is that field of each of the `todos`, `answers.*` is all that
+    `answers` holds, and `url|query` is the first of the two that has a value.
+    """
+
+    def __init__(self, arguments: str = "", *, result: str = "", keeps_text: bool = False) -> None:
+        self.arguments = arguments
+        self.result = result
+        self.keeps_text = keeps_text  # the server reads the result's text even if the call succeeded
+
+
+FILE_CHANGE = Tool("file_path notebook_path")
+_SUBAGENT = Tool("subagent_type description|prompt", keeps_text=True)
+# Those that `common_hooks.action` reads.
+_COMMON_TOOLS = {
+    "Bash": Tool("command"),
+    "PowerShell": Tool("command"),
+    "Read": Tool("file_path offset limit pages startLine endLine"),
+    "apply_patch": Tool("command"),
+    "Agent": _SUBAGENT,
+    "Task": _SUBAGENT,
+}
 
 
 class Wording:
@@ -48,48 +72,89 @@ class Dialect:
         self,
         *,
         wording: Wording | None = None,
+        tools: dict[str, Tool] | None = None,
+        result_flags: str = "",
         replaces: tuple[str, ...] = ("shell", "mcp"),
+        equipped_subagents: tuple[str, ...] = (),
+        reports_exit_code: bool = False,
+        shell_keeps_folder: bool = False,
+        reports_shell_folder: bool = False,
         silence: str = "",
         warns: bool = True,
         restores_late: bool = False,
-        narrates_in_transcript: bool = False,
         may_ignore_prompt_context: bool = False,
         drops_context_on_error: bool = False,
-        summary_tag: str = "",
         project_variable: str = "",
         session_variable: str = "",
         rules_files: tuple[str, ...] = (),
         hooks_file: str = "",
         shell_variable: str = "",
         guests: dict[str, str] | None = None,
+        machine_prompts: tuple[str, ...] = (),
+        transcript_message: Callable[[dict[str, Any]], Any] | None = None,
+        summary_in_request: Callable[[Json], str] | None = None,
+        with_whole_result: Callable[[Json, int], Json | None] = lambda event, limit_bytes: event,
+        completed_reply: Callable[[str, Json], str] = lambda reply, event: reply,
     ) -> None:
         self.wording = wording  # for an agent with words of its own
+        self._tools = _COMMON_TOOLS | (tools or {})
+        self.result_flags = result_flags  # the booleans and numbers in any result that say how the call ended
         self.replaces = replaces  # the kinds of result that a hook can replace
+        self.equipped_subagents = equipped_subagents  # the kinds that are known to have every tool
+        self.reports_exit_code = reports_exit_code
+        self.shell_keeps_folder = shell_keeps_folder  # a `cd` outlasts its call
+        self.reports_shell_folder = reports_shell_folder  # and each event's `cwd` says where it led
         self.silence = silence  # printed when there is nothing to say
         self.warns = warns  # whether a hook can show the user a message
         self.restores_late = restores_late  # no event follows a compaction, so a later one carries the snapshot
-        self.narrates_in_transcript = narrates_in_transcript  # only that file tells what it says in mid-turn
         self.may_ignore_prompt_context = may_ignore_prompt_context  # text that a hook adds beside a prompt
         self.drops_context_on_error = drops_context_on_error  # text that a hook adds to a result with an `error`
-        self.summary_tag = summary_tag  # marks a real compaction, for an agent that also announces false ones
         self.project_variable = project_variable  # names the folder that the agent was started in
         self.session_variable = session_variable  # names the conversation, and so proves who started the hook
         self.shell_variable = shell_variable  # set for the commands that it runs, so `ctxbox run` knows its reader
         self.rules_files = rules_files  # for an agent that does not report which rules it loaded
         self.hooks_file = hooks_file  # a guest's own, which makes the hooks that it borrows needless
         self.guests = guests or {}  # agents that also run this one's hooks, each with a field that only it sends
+        self._machine_prompts = machine_prompts  # how the prompts start that the agent writes by itself
+        # The message in a record of its transcript, for an agent whose hooks omit what it says in mid-turn.
+        self.transcript_message = transcript_message
+        # The summary in a request to its model, for an agent that also announces compactions that do not happen.
+        self.summary_in_request = summary_in_request
+        # The event with all of a result that the agent moved to a file; None if that is out of reach.
+        self.with_whole_result = with_whole_result
+        # The server's reply, with the fields put back that the agent requires and that the hook did not send.
+        self.completed_reply = completed_reply
 
-    def needs_answer(self, payload: Payload) -> bool:
-        """Whether the agent waits for the server. It also does when one of the next two methods says so.
+    def tool(self, name: str) -> Tool:
+        """What is sent of this tool's calls. Of a tool that we do not know, that is only the name."""
+        return Tool(ANY_ARGUMENTS) if name.startswith("mcp__") else self._tools.get(name, Tool())
 
-        Any other event is delivered in the background.
+    def has_words_to_keep(self, event: Json) -> bool:
+        """False for a prompt that the user did not write, and for a summary that arrives as a subagent's report."""
+        match event.get("hook_event_name"):
+            case "UserPromptSubmit":
+                return not event.get("agent_id") and not str(event.get("prompt")).startswith(self._machine_prompts)
+            case "SubagentStop":
+                return bool(event.get("agent_type"))
+            case _:
+                return True
+
+    def may_lack_our_tools(self, event: Mapping[str, object]) -> bool:
+        """Whether the event is a subagent's that may be unable to run a script or to read a handle."""
+        is_subagents = bool(event.get("agent_id") or event.get("agent_type"))
+        return is_subagents and event.get("agent_type") not in self.equipped_subagents
+
+    def needs_answer(self, payload: Json) -> bool:
+        """Whether the agent waits for the server's answer to this event.
+
+        It also waits before a read, and for a result that may be replaced. The rest is delivered in the background.
         """
-        event = payload.get("hook_event_name")
-        if event == "PreToolUse":  # the call's link to its conversation must arrive before the call does
+        name = payload.get("hook_event_name")
+        if name == "PreToolUse":  # the call's link to its conversation must arrive before the call does
             return str(payload.get("tool_name")).startswith(OWN_TOOL_PREFIX)
-        return event in ("SessionStart", "SubagentStart", "PreCompact", "UserPromptSubmit")
+        return name in ("SessionStart", "SubagentStart", "PreCompact", "UserPromptSubmit")
 
-    def about_to_read(self, payload: Payload) -> tuple[str, str] | None:
+    def about_to_read(self, payload: Json) -> tuple[str, str] | None:
         """For a call that has yet to run and may read files: its command and its path, either of which may be empty.
 
         The hook looks up the files that these name, and drops the event if there are none.
@@ -103,21 +168,6 @@ class Dialect:
                     return "", str(given.get("file_path"))
         return None
 
-    def may_be_replaced(self, payload: Payload) -> bool:
-        """Whether this is a result that the server might shorten. It is then sent uncut, if it fits."""
-        if payload.get("hook_event_name") != "PostToolUse":
-            return False
-        tool = str(payload.get("tool_name"))
-        is_foreign_mcp = tool.startswith("mcp__") and not tool.startswith(OWN_TOOL_PREFIX)
-        kind = "mcp" if is_foreign_mcp else _KINDS_OF_RESULT.get(tool)
-        if kind not in self.replaces:
-            return False
-        given = payload.get("tool_input")
-        if kind == "shell" and isinstance(given, dict) and str(given.get("command")).startswith(_PLAIN_READS):
-            return False
-        response = json.dumps(payload.get("tool_response"), ensure_ascii=False)
-        return kind == "subagent" or len(response.encode(errors="replace")) > SMALL_RESULT_BYTES
-
-    def can_warn(self, payload: Payload) -> bool:
+    def can_warn(self, payload: Json) -> bool:
         """Whether this event can show the user a message without adding to the session."""
         return self.warns and payload.get("hook_event_name") in ("SessionStart", "UserPromptSubmit", "PostToolUse")

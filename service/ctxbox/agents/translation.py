@@ -7,9 +7,7 @@ import hashlib
 import json
 import os
 
-from ctxbox.agents.dialect import OWN_TOOL_PREFIX, SERVER_NAME, Wording
-
-Json = dict[str, object]
+from ctxbox.agents.dialect import OWN_TOOL_PREFIX, SERVER_NAME, Json, Wording
 
 _OWN_TOOLS = "ctx_"
 _READ_IN_FULL = ("Bash", "Task", "mcp__")

@@ -5,11 +5,9 @@ import re
 from enum import Enum, auto
 
 from ctxbox import shell
+from ctxbox.base.file_printers import SEARCHERS, VIEWERS, WHOLE_PRINTERS
 
-_PRINTS_WHOLE_FILES = frozenset(["cat", "nl", "tac", "less", "more"])
 _KEEPS_EVERY_LINE = re.compile(r"-[nbsvAET]{1,7}|-ba|--number|--")
-_PRINTS_FILES = _PRINTS_WHOLE_FILES | {"bat", "head", "tail", "sed", "awk", "diff", "type", "get-content", "gc"}
-_SEARCHES = frozenset(["grep", "egrep", "fgrep", "rg", "ag", "select-string"])
 _PRINTS_VERSIONS = frozenset(["diff", "show", "blame", "cat-file", "-p", "--patch"])  # as arguments of git or gh
 _RUNS_ITS_ARGUMENTS = frozenset(["xargs", "find", "fd", "command", "ssh", "docker", "kubectl"])
 _UNUSUAL_FOLDER = re.compile(r"^-|[*?\[]")
@@ -34,7 +32,7 @@ def whole_files(line: str) -> tuple[str, ...]:
         case _:
             return ()
     paths = [argument for argument in arguments if not _KEEPS_EVERY_LINE.fullmatch(argument)]
-    if name not in _PRINTS_WHOLE_FILES or any(not path or path.startswith(("-", "+")) for path in paths):
+    if name not in WHOLE_PRINTERS or any(not path or path.startswith(("-", "+")) for path in paths):
         return ()
     return tuple(posixpath.join(folder, path) for path in paths)
 
@@ -53,16 +51,16 @@ def _prints_files(program: shell.Program) -> bool:
     if name in ("git", "gh"):
         return not _PRINTS_VERSIONS.isdisjoint(program.arguments)
     if name in _RUNS_ITS_ARGUMENTS:
-        return not _PRINTS_FILES.isdisjoint(_names_in(program))
+        return not VIEWERS.isdisjoint(_names_in(program))
     if program.piped:  # it filters, unless it names a file as well
-        return name in _PRINTS_WHOLE_FILES | {"diff"} and bool(program.operands)
-    return name in _PRINTS_FILES
+        return name in WHOLE_PRINTERS | {"diff"} and bool(program.operands)
+    return name in VIEWERS
 
 
 def _searches(program: shell.Program) -> bool:
     if program.name == "git" or program.name in _RUNS_ITS_ARGUMENTS:
-        return not _SEARCHES.isdisjoint(_names_in(program))
-    return program.name in _SEARCHES
+        return not SEARCHERS.isdisjoint(_names_in(program))
+    return program.name in SEARCHERS
 
 
 def _is_ctxbox(program: shell.Program) -> bool:

@@ -15,6 +15,7 @@ from tests.support.http_stub import http_stub
 from tests.support.server import eventually
 
 TOKEN = "ghp_" + "q7Zp2Lm9Xv4Kd8Rt1Bn6Wc3Hy5Js0Fg2Ae7U"
+WORDS = ("prompt", "last_assistant_message")
 CONFIRMED = (200, "application/json", json.dumps({"reply": "answered", **OWN_VERSIONS}).encode())
 
 
@@ -31,7 +32,7 @@ def stub():
         return result
 
     stub.prompts = lambda: list(
-        dict.fromkeys(e["payload"]["prompt"] for e in stub.accepted if "prompt" in e["payload"])
+        dict.fromkeys(e["payload"][key] for e in stub.accepted for key in WORDS if key in e["payload"])
     )
     with http_stub(answer) as stub.url:
         yield stub
@@ -54,10 +55,10 @@ def test_an_event_arrives_with_the_facts_of_its_checkout(developer, stub):
 
 def test_an_event_that_needs_no_answer_returns_while_the_server_is_still_silent(developer, stub):
     stub.speaking.clear()
-    assert developer.hook("Stop", prompt="one").stdout == ""
+    assert developer.hook("Stop", last_assistant_message="one").stdout == ""
     eventually(lambda: stub.requests)
     assert not list(developer.client_home.glob("spool/*/trouble"))  # so it did not wait and give up
-    developer.hook("Stop", prompt="two")
+    developer.hook("Stop", last_assistant_message="two")
     stub.speaking.set()
     eventually(lambda: not developer.spooled())
     assert stub.prompts() == ["one", "two"]
@@ -100,7 +101,7 @@ def test_events_wait_for_the_login_that_they_were_meant_for(developer, stub):
             "UserPromptSubmit", prompt="a", env={"CTXBOX_URL": f"http://127.0.0.1:{closed.getsockname()[1]}"}
         )
         stub.answer = (503, "text/plain", b"")
-        developer.hook("SessionStart", prompt="b", env={"CTXBOX_TOKEN": "other"})
+        developer.hook("UserPromptSubmit", prompt="b", env={"CTXBOX_TOKEN": "other"})
         stub.answer = CONFIRMED
         developer.hook("PreCompact")
         assert stub.prompts() == []
@@ -124,10 +125,17 @@ def test_wrong_arguments_no_login_and_no_room_on_disk_never_block(developer, stu
 
 def test_a_secret_is_redacted_before_the_cut_and_before_the_spool(developer, stub):
     stub.answer = (500, "text/plain", b"")
-    developer.hook("PreCompact", prompt=f"{TOKEN} " * 50_000 + "\0\ud83d")
+    developer.hook("UserPromptSubmit", prompt=f"{TOKEN} " * 50_000 + "\0\ud83d")
     (file,) = developer.spooled()
     assert "[REDACTED]" in file.read_text() and "omitted" in file.read_text()
     assert not any(TOKEN[at : at + 6] in file.read_text() for at in range(len(TOKEN) - 5))
+
+
+def test_an_event_that_we_do_not_act_on_is_neither_sent_nor_answered(developer, stub):
+    assert developer.hook("MessageDisplay", delta="It is basically ready.").stdout == ""
+    assert developer.hook("PreToolUse", tool_name="Edit", tool_input={"new_string": "x"}).stdout == ""
+    developer.hook("PreCompact")
+    assert [envelope["payload"]["hook_event_name"] for envelope in stub.accepted] == ["PreCompact"]
 
 
 def test_the_hook_imports_nothing_heavy(developer):
@@ -140,7 +148,8 @@ def test_the_hook_imports_nothing_heavy(developer):
 
 def test_where_there_is_no_fork_a_new_process_delivers(developer, stub):
     script = f"import runpy, sys; sys.platform = 'darwin'; runpy.run_path({str(developer.bin / 'ctxbox-hook')!r})"
-    developer.run(sys.executable, "-c", script, "codex", input='{"prompt": "one"}', PYTHONPATH=":".join(sys.path))
+    event = json.dumps({"hook_event_name": "Stop", "last_assistant_message": "one"})
+    developer.run(sys.executable, "-c", script, "codex", input=event, PYTHONPATH=":".join(sys.path))
     assert eventually(stub.prompts) == ["one"]
 
 

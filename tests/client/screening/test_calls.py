@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxbox.client.screening.calls import WITHHELD, safe_call, withhold_secret_files
-from ctxbox.client.screening.names import SecretNames
+from ctxbox.client.screening.calls import WITHHELD, safe_call
 
 CONTENT = "plain-looking words"
 
@@ -18,8 +17,7 @@ def sent(tmp_path):
     (tmp_path / "settings").symlink_to(".env")
 
     def sent(given, output=CONTENT):
-        payload = {"tool_input": given, "tool_response": {"stdout": output}, "error": output}
-        return json.dumps(withhold_secret_files(payload, SecretNames(str(tmp_path))))
+        return json.dumps(safe_call(given, {"stdout": output}, str(tmp_path)))
 
     return sent
 
@@ -79,6 +77,7 @@ def test_a_search_or_a_diff_loses_only_its_lines_from_secret_files(sent):
         *("sort < .env", 'echo "$(cat .env)"', "openssl rsa -in server.key", "git diff -- .env", "cat .env 'oops"),
         *("source .env && env", ". ./.env; echo $DB", "docker compose --env-file .env config", "cp .env x; cat x"),
         *("for f in .env a; do cat $f; done", "find . -name .env | xargs cat", "ssh web 'sudo cat /srv/.env'"),
+        *("tracker create --description='A bug' --attach .env", "runner --do 'cat .env and more'"),
         *("python - <<E\nprint(open('api/.env').read())\nE", "ctxbox run -- sh -c 'cat .env'"),
         *(
             "cp .env /dev/stdout",
@@ -103,6 +102,9 @@ def test_a_command_that_may_print_or_fill_a_secret_file_loses_its_contents(sent,
         *("export $(cat .env | xargs) && npm start", "uv run --env-file .env pytest", "git rm --cached .env"),
         *("cp .env.example .env && make", "test -f .env && make", "ssh -i server.key web uptime", "chmod 600 *.key"),
         *("node -e 'console.log(event.key)'", "cat > a.js <<E\nuse(event.key, '.env')\nE", "npm test -- api.key"),
+        "tracker create --description='Do not print .env values'",
+        "tracker comment 7 'moved the settings from .env to the vault'",
+        "python -c \"print('Copy the example to .env first')\"",
     ],
 )
 def test_a_command_that_only_mentions_one_is_recorded_as_usual(sent, command):
@@ -117,7 +119,7 @@ def test_hits_grouped_by_file_or_in_a_hidden_one_go_and_a_line_of_code_stays(sen
 
 def test_a_call_is_made_safe_in_one_step(tmp_path):
     assert safe_call({"cmd": "cat .env"}, CONTENT, str(tmp_path)) == ({"cmd": "cat .env"}, WITHHELD)
-    assert safe_call({"cmd": "env"}, "DB_PASSWORD=swordfish", str(tmp_path))[1] == "DB_PASSWORD=[REDACTED]"
+    assert safe_call({"cmd": "make"}, "DB_PASSWORD=swordfish", str(tmp_path))[1] == "DB_PASSWORD=[REDACTED]"
 
 
 WORDS = [".env", "cat", "git", "grep", "cd", "-e", "|", ";", ">", "'", '"', "$(", ")", "*", "~", "\0", "\n", "python"]

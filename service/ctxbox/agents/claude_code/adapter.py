@@ -1,6 +1,7 @@
 """Claude Code."""
 
 from ctxbox.agents import common_hooks, launching
+from ctxbox.agents.claude_code import DIALECT, TASK_NOTIFICATION
 from ctxbox.agents.contract import (
     Abilities,
     Agent,
@@ -41,7 +42,7 @@ _SEARCH_LIMIT = Limit(20_000, _PREVIEW_BYTES)
 
 
 def _read(payload: Payload, checkout: Checkout) -> Report:
-    return common_hooks.report(payload, _observation(payload, checkout), equipped=("general-purpose",))
+    return common_hooks.report(payload, _observation(payload, checkout), DIALECT)
 
 
 def _replaceable_bytes(payload: Payload, call: seen.ToolFinished) -> int | None:
@@ -68,16 +69,15 @@ def _reply(payload: Payload, answer: Answer) -> str:
 
 
 def _result_with(payload: Payload, output: str) -> object:
-    """A replacement in any other shape than the tool's own is ignored."""
-    result, blocks = mapping(payload, "tool_response"), [{"type": "text", "text": output}]
+    """The fields of a result that change. The hook puts the others back."""
+    blocks = [{"type": "text", "text": output}]
     match payload.get("tool_name"):
-        case "Bash" | "PowerShell":  # the `persisted` keys would wrap it in the notice of a preview
-            kept = {key: value for key, value in result.items() if not key.startswith("persisted")}
-            return kept | {"stdout": output, "stderr": ""}
+        case "Bash" | "PowerShell":
+            return {"stdout": output, "stderr": ""}
         case "Grep":
-            return {**result, "content": output}
+            return {"content": output}
         case "Agent" | "Task":
-            return {**result, "content": blocks}
+            return {"content": blocks}
         case _:
             return blocks
 
@@ -86,7 +86,7 @@ def _observation(payload: Payload, checkout: Checkout) -> seen.Observation | Non
     match payload.get("hook_event_name"):
         case "InstructionsLoaded" if payload.get("load_reason") != "compact":
             return seen.RulesLoaded(checkout.relative(text(payload, "file_path")))
-        case "UserPromptSubmit" if text(payload, "prompt").startswith("<task-notification>"):
+        case "UserPromptSubmit" if text(payload, "prompt").startswith(TASK_NOTIFICATION):
             return None  # a background task's result, not the user's words
         case _:
             output = output_text(payload.get("tool_response"))

@@ -4,7 +4,7 @@ import json
 import re
 
 from ctxbox.agents import common_hooks, launching
-from ctxbox.agents.codex import gateway, trust
+from ctxbox.agents.codex import DIALECT, gateway, trust
 from ctxbox.agents.contract import (
     Abilities,
     Agent,
@@ -46,7 +46,7 @@ _LIMIT = Limit(40_000)
 def _read(payload: Payload, checkout: Checkout) -> Report:
     action, output = _action(payload, checkout), output_text(payload.get("tool_response"))
     observation = common_hooks.event(payload, action, output, _failed(payload, action, output))
-    return common_hooks.report(payload, observation, equipped=("default",))
+    return common_hooks.report(payload, observation, DIALECT)
 
 
 def _replaceable_bytes(payload: Payload, call: seen.ToolFinished) -> int | None:

@@ -1,6 +1,6 @@
 """Cursor: all that the hook needs to know of it. `adapter.py` has the rest."""
 
-from ctxbox.agents.dialect import Dialect, Wording
+from ctxbox.agents.dialect import FILE_CHANGE, Dialect, Tool, Wording
 
 DIALECT = Dialect(
     wording=Wording(
@@ -29,6 +29,14 @@ DIALECT = Dialect(
         inputs={"working_directory": "cwd", "path": "file_path"},
         mcp_prefix="MCP:",
     ),
+    tools={
+        **dict.fromkeys(("Write", "StrReplace", "Edit", "Delete"), FILE_CHANGE),
+        **dict.fromkeys(("Fetch", "WebFetch", "WebSearch"), Tool("url|search_term|query")),
+        "TodoWrite": Tool("merge todos.id todos.content todos.status"),
+    },
+    result_flags="exitCode isError",
+    reports_exit_code=True,
+    shell_keeps_folder=True,
     replaces=("mcp",),
     silence="{}",  # anything but JSON blocks the call
     warns=False,

@@ -16,8 +16,8 @@ from ctxbox.agents.contract import (
     RulesFile,
     WiredFile,
 )
+from ctxbox.agents.cursor import DIALECT
 from ctxbox.agents.fields import mapping, mappings, output_text, text
-from ctxbox.agents.table import DIALECTS
 from ctxbox.base.text import size
 from ctxbox.sessions import observations as seen
 
@@ -41,7 +41,7 @@ def _read(payload: Payload, checkout: Checkout) -> Report:
     observation = common_hooks.event(payload, action, output_text(payload.get("tool_response")), failed)
     if payload.get("failure_type") == "permission_denied":  # our own redirects too: nothing ran, so nothing failed
         observation = None
-    return replace(common_hooks.report(payload, observation), reuses_id=False)
+    return replace(common_hooks.report(payload, observation, DIALECT), reuses_id=False)
 
 
 def _action(payload: Payload, checkout: Checkout) -> seen.Action:
@@ -81,7 +81,7 @@ def _configs(programs: Programs) -> tuple[WiredFile, ...]:
     hooks = launching.hook_list("cursor", _MATCHERS, hook)
     return (
         ConfigFile(".cursor/mcp.json", (server,), trailing_commas=True),
-        ConfigFile(DIALECTS["cursor"].hooks_file, hooks, required={"version": 1}),
+        ConfigFile(DIALECT.hooks_file, hooks, required={"version": 1}),
         RulesFile(".cursor/rules/ctxbox.mdc", preamble="---\nalwaysApply: true\n---\n"),
     )
 

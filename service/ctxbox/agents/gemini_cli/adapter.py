@@ -18,6 +18,7 @@ from ctxbox.agents.contract import (
     WiredFile,
 )
 from ctxbox.agents.fields import mapping, mappings, output_text, text
+from ctxbox.agents.gemini_cli import DIALECT
 from ctxbox.agents.limits import Limit, Limits
 from ctxbox.base.text import size
 from ctxbox.sessions import observations as seen
@@ -44,7 +45,7 @@ def _read(payload: Payload, checkout: Checkout) -> Report:
     if isinstance(action, seen.Shell):
         output, footer = _split_footer(output)
         failed = failed or "Signal" in footer or footer.get("Exit Code", "0") != "0"
-    return common_hooks.report(payload, common_hooks.event(payload, action, output, failed))
+    return common_hooks.report(payload, common_hooks.event(payload, action, output, failed), DIALECT)
 
 
 def _split_footer(output: str) -> tuple[str, dict[str, str]]:

@@ -1,6 +1,6 @@
 """OpenCode: all that the hook needs to know of it. `adapter.py` has the rest."""
 
-from ctxbox.agents.dialect import Dialect, Wording
+from ctxbox.agents.dialect import FILE_CHANGE, Dialect, Tool, Wording
 
 # Our plugin names the events and fields, and marks MCP tools.
 DIALECT = Dialect(
@@ -21,5 +21,14 @@ DIALECT = Dialect(
             "agent": "subagent_type",
         },
     ),
+    tools={
+        **dict.fromkeys(("write", "edit", "multiedit"), FILE_CHANGE),
+        **dict.fromkeys(("webfetch", "websearch"), Tool("url|query")),
+        "todowrite": Tool("todos.id todos.content todos.status"),
+        "skill": Tool("name|id"),
+    },
+    result_flags="exit existed",
+    reports_exit_code=True,
+    equipped_subagents=("general",),
     rules_files=("AGENTS.md",),
 )

@@ -25,7 +25,7 @@ from ctxbox.agents.contract import (
 from ctxbox.agents.dialect import SERVER_NAME
 from ctxbox.agents.fields import mapping, mappings, text
 from ctxbox.agents.limits import Limit, Limits
-from ctxbox.agents.opencode import gateway
+from ctxbox.agents.opencode import DIALECT, gateway
 from ctxbox.base.text import size
 from ctxbox.sessions import observations as seen
 
@@ -38,7 +38,7 @@ def _read(payload: Payload, checkout: Checkout) -> Report:
     result = mapping(payload, "tool_response")
     failed = result.get("exit", 0) != 0
     observation = common_hooks.event(payload, _action(payload, checkout), text(result, "output"), failed)
-    return common_hooks.report(payload, observation, equipped=("general",))
+    return common_hooks.report(payload, observation, DIALECT)
 
 
 def _action(payload: Payload, checkout: Checkout) -> seen.Action:

@@ -17,7 +17,7 @@ from ctxbox.agents.contract import (
     WiredFile,
 )
 from ctxbox.agents.fields import mapping, mappings, output_text, text
-from ctxbox.agents.table import DIALECTS
+from ctxbox.agents.vscode import DIALECT
 from ctxbox.sessions import observations as seen
 
 _EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact")  # matchers are ignored
@@ -28,7 +28,7 @@ def _read(payload: Payload, checkout: Checkout) -> Report:
     action = _action(payload, checkout)
     failed = None if isinstance(action, seen.Shell) else False  # there is no field for the exit code
     observation = common_hooks.event(payload, action, output_text(payload.get("tool_response")), failed)
-    return replace(common_hooks.report(payload, observation), reuses_id=False)
+    return replace(common_hooks.report(payload, observation, DIALECT), reuses_id=False)
 
 
 def _action(payload: Payload, checkout: Checkout) -> seen.Action:
@@ -66,7 +66,7 @@ def _configs(programs: Programs) -> tuple[WiredFile, ...]:
     server = launching.server_entry("servers", programs, type="stdio", cwd="${workspaceFolder}")
     return (
         ConfigFile(".vscode/mcp.json", (server,), trailing_commas=True),
-        ConfigFile(DIALECTS["vscode"].hooks_file, launching.hook_list("vscode", dict.fromkeys(_EVENTS, ""), hook)),
+        ConfigFile(DIALECT.hooks_file, launching.hook_list("vscode", dict.fromkeys(_EVENTS, ""), hook)),
         RulesFile(".github/copilot-instructions.md"),
     )
 

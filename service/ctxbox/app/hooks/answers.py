@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from ctxbox.agents.contract import Answer, CallOrigin
-from ctxbox.agents.deliveries import Delivery
 from ctxbox.agents.fields import mapping
+from ctxbox.agents.received import Delivery
 from ctxbox.agents.table import load_agent
 from ctxbox.app.offload import Offload
 from ctxbox.app.tools.statistics import arguments_text

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ctxbox.agents.contract import Answer, CallOrigin
-from ctxbox.agents.deliveries import Delivery, read_envelope
+from ctxbox.agents.received import Delivery, read_envelope
 from ctxbox.agents.table import load_agent
 from ctxbox.app.caller import Caller
 from ctxbox.app.hooks.answers import Router
@@ -15,7 +15,7 @@ from ctxbox.app.hooks.recording import INLINE_BYTES, record
 from ctxbox.app.runs.warming import Warming
 from ctxbox.app.sessions.summaries import Summaries
 from ctxbox.base.errors import InvalidInputError
-from ctxbox.protocol.hooks import PROBE_KEY
+from ctxbox.protocol.hooks import EVENT_KEY, PROBE_KEY
 from ctxbox.sessions import observations as seen
 from ctxbox.store.database import Database
 from ctxbox.store.sessions import sessions_of_call
@@ -88,7 +88,7 @@ class Events:
 def _probe(line: bytes) -> str:
     """A probe names no session, so nothing of it is recorded."""
     with suppress(ValueError, LookupError, TypeError, RecursionError):
-        if isinstance(secret := json.loads(line)["payload"][PROBE_KEY], str) and secret.isalnum():
+        if isinstance(secret := json.loads(line)[EVENT_KEY][PROBE_KEY], str) and secret.isalnum():
             return secret[:64]
     return ""
 

@@ -4,8 +4,8 @@ import asyncio
 import logging
 from collections.abc import Sequence
 
-from ctxbox.agents.deliveries import Delivery
 from ctxbox.agents.dialect import SERVER_NAME
+from ctxbox.agents.received import Delivery
 from ctxbox.agents.table import DIALECTS
 from ctxbox.scheduling.pacing import paced
 from ctxbox.sessions import observations as seen

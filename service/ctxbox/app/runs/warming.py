@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from ctxbox.agents.deliveries import Delivery
+from ctxbox.agents.received import Delivery
 from ctxbox.app.caller import Caller
 from ctxbox.base.background import Background, reply_sent
 from ctxbox.base.errors import CtxboxError

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 import click
 
-from ctxbox.agents.deliveries import read_envelope
+from ctxbox.agents.received import read_envelope
 from ctxbox.base.errors import CtxboxError, InvalidInputError
 from ctxbox.client.gateway.saved_folds import purge_folds
 from ctxbox.client.hook.spool import spooled_files

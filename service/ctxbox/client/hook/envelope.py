@@ -1,69 +1,92 @@
-"""Makes a payload safe to keep and send, and adds what only this machine knows."""
+"""Wraps what may be sent of an event in an envelope: cut to size, redacted, and with what only this machine knows."""
 
-import json
 import os
 import time
 
-from ctxbox.agents.dialect import Dialect
+from ctxbox.agents.dialect import Dialect, Json
+from ctxbox.agents.table import DIALECTS
 from ctxbox.base.text import clean, head_and_tail
+from ctxbox.client.hook import results
 from ctxbox.client.hook.local_facts import named_files, project_config
 from ctxbox.client.hook.markers import session_markers
-from ctxbox.client.hook.narration import with_narration
-from ctxbox.client.screening.calls import withhold_secret_files
+from ctxbox.client.hook.narration import unsent_narration
+from ctxbox.client.hook.outgoing import outgoing
+from ctxbox.client.hook.shell_folders import shell_folders
 from ctxbox.client.screening.names import SecretNames
 from ctxbox.git.project import checkout_root, current_branch, project_id
+from ctxbox.protocol.hooks import Envelope
 from ctxbox.redaction import scrub_record
 
 ENVELOPE_LIMIT_BYTES = 512 * 1024
 WHOLE_LIMIT_BYTES = 400_000  # a longer result is cut, and so never replaced
 
+_KEPT_TEXT_BYTES = 65_536  # the server keeps no more of one text
 # The longest string and list, tried in turn until the envelope fits.
-_CUTS = ((100_000, 1000), (16_000, 200), (2000, 50), (200, 10))
+_CUTS = ((_KEPT_TEXT_BYTES, 1000), (16_000, 200), (2000, 50), (200, 10))
 # Redacting costs time, so a vast string first loses its middle, far from the ends that the real cut keeps.
 _FIRST_CUT = (WHOLE_LIMIT_BYTES, 1000)
 _NO_CUT = (2**62, 2**62)
 _MAX_DEPTH = 100
-_UNUSED_BULK = ("originalFile", "structuredPatch", "base64", "transcript_path", "agent_transcript_path")
+_ROUTING_SETTINGS = ("routing", "digest", "exclude_calls")
 
 
-def build_envelope(
-    agent: str, dialect: Dialect, payload: dict[str, object], *, uncut: bool = False, **flags: bool
-) -> bytes:
-    """One line of JSON; nothing, for a call that has yet to run and names no file.
+def build_envelope(agent: str, event: Json, *, may_replace: bool = False) -> Envelope | None:
+    """The envelope for an event; None for a call that has yet to run and names no file.
 
-    With `uncut`, it holds the whole payload if that fits, and says whether it does.
+    With `may_replace`, it holds the whole of a result that the server may replace, if that fits.
     """
-    folder, root = place_of(dialect, payload)
-    reading = dialect.about_to_read(payload)
-    files = named_files(*reading, folder, root) if reading else {}
-    if reading and not files:
-        return b""
-    facts = {
-        "id": os.urandom(16).hex(),
-        "time": time.time(),
-        "agent": agent,
-        "project": project_id(root),
-        "root": root,
-        "folder": folder,
-        "branch": current_branch(root),
-        "rules": [name for name in dialect.rules_files if os.path.isfile(os.path.join(root, name))],
-        "config": project_config(root),
-        "files": files,
-        **flags,
-    }
-    if dialect.narrates_in_transcript:
-        payload = with_narration(payload, session_markers(agent, payload))
-    first = _cut_fields(payload, *_FIRST_CUT)
-    safe = scrub_record(withhold_secret_files(first, SecretNames(folder)))
-    if uncut and first == _cut_fields(payload, *_NO_CUT):
-        line = _line(facts | {"payload": safe, "whole": True, "verbatim": safe == first})
-        if len(line) <= ENVELOPE_LIMIT_BYTES:
-            return line
+    dialect = DIALECTS[agent]
+    folder, root = place_of(dialect, event)
+    reading = dialect.about_to_read(event)
+    envelope = Envelope({})
+    envelope.files = named_files(*reading, folder, root) if reading else {}
+    if reading and not envelope.files:
+        return None
+    envelope.id = os.urandom(16).hex()
+    envelope.time = time.time()
+    envelope.agent = agent
+    envelope.project = project_id(root)
+    envelope.root = root
+    envelope.folder = folder
+    envelope.branch = current_branch(root)
+    envelope.rules = [name for name in dialect.rules_files if os.path.isfile(os.path.join(root, name))]
+    envelope.config = project_config(root)
+
+    markers = session_markers(agent, event)
+    event = _cut_fields(event, *_NO_CUT)  # this bounds its depth
+    whole = _to_be_replaced(agent, event, envelope.config) if may_replace else None
+    names = SecretNames(folder, shell_folders(event, dialect, folder, markers))
+    sent, has_all_text = outgoing(whole or event, dialect, names, root, to_replace=whole is not None)
+    if narration := unsent_narration(event, dialect, markers):
+        sent["narration"] = narration
+    first = _cut_fields(sent, *_FIRST_CUT)
+    envelope.event = safe = scrub_record(first)
+    envelope.whole = whole is not None and "tool_response" in sent and first == sent
+    envelope.verbatim = has_all_text and safe == sent
+    if envelope.whole and len(envelope.to_line()) <= ENVELOPE_LIMIT_BYTES:
+        return envelope
+    envelope.whole = envelope.verbatim = False
     for cut in _CUTS:
-        line = _line(facts | {"payload": _cut(safe, *cut)})
-        if len(line) <= ENVELOPE_LIMIT_BYTES:
-            return line
-    raise ValueError("the payload is too large")
+        envelope.event = _cut_fields(safe, *cut)
+        if len(envelope.to_line()) <= ENVELOPE_LIMIT_BYTES:
+            return envelope
+    raise ValueError("the event is too large")
+
+
+def _to_be_replaced(agent: str, event: Json, config: str | None) -> Json | None:
+    """The event with its whole result, if the server may replace that."""
+    dialect = DIALECTS[agent]
+    if config is None or not results.may_be_replaced(event, dialect):
+        return None
+    whole = dialect.with_whole_result(event, WHOLE_LIMIT_BYTES)
+    if whole is None or len(results.text_of(whole).encode(errors="replace")) > WHOLE_LIMIT_BYTES:
+        return None
+    # Another server's result is seldom a log, and often someone's mail or records.
+    if results.kind_of(event) == "mcp" or any(setting in config for setting in _ROUTING_SETTINGS):
+        from ctxbox.client.trial_routing import would_be_replaced
+
+        return whole if would_be_replaced(agent, whole, config) else None
+    return whole
 
 
 def place_of(dialect: Dialect, payload: dict[str, object]) -> tuple[str, str]:
@@ -71,10 +94,6 @@ def place_of(dialect: Dialect, payload: dict[str, object]) -> tuple[str, str]:
     named = payload.get("cwd")
     folder = named if isinstance(named, str) and named and "\0" not in named else os.getcwd()
     return folder, _root(folder, os.environ.get(dialect.project_variable, ""))
-
-
-def _line(envelope: object) -> bytes:
-    return json.dumps(envelope, ensure_ascii=False).encode(errors="replace")
 
 
 def _root(folder: str, started_in: str) -> str:
@@ -100,5 +119,5 @@ def _cut(value: object, string_bytes: int, items: int, depth: int = 0) -> object
 
 
 def _cut_fields(fields: dict[str, object], string_bytes: int, items: int, depth: int = 0) -> dict[str, object]:
-    kept = [pair for pair in fields.items() if pair[0] not in _UNUSED_BULK][: max(items, 50)]
+    kept = list(fields.items())[: max(items, 50)]
     return {key: _cut(item, string_bytes, items, depth + 1) for key, item in kept}

@@ -3,23 +3,24 @@
 import json
 import sys
 
+from ctxbox.agents.dialect import Dialect, Json
 from ctxbox.agents.table import DIALECTS
 from ctxbox.client.credentials import Login, load_login
 from ctxbox.client.hook import delivery
+from ctxbox.client.hook.allowed_fields import EVENT_FIELDS
 from ctxbox.client.hook.compactions import confirmed_event
-from ctxbox.client.hook.envelope import WHOLE_LIMIT_BYTES, build_envelope, place_of
-from ctxbox.client.hook.local_facts import with_saved_output
+from ctxbox.client.hook.envelope import build_envelope, place_of
 from ctxbox.client.hook.markers import session_markers
 from ctxbox.client.hook.owed_snapshot import OwedSnapshot
 from ctxbox.client.hook.prompt_signal import SIGNALLED_EVENTS, PromptSignal
 from ctxbox.client.hook.spool import Spool
-from ctxbox.protocol.hooks import PROBE_KEY
+from ctxbox.protocol.hooks import PROBE_KEY, Envelope
 
 
-def handle(agent: str, payload: dict[str, object], *, borrowed: bool) -> str:
+def handle(agent: str, payload: Json, *, borrowed: bool) -> str:
     """The agent's reply, if any. `borrowed` says that the event came through another agent's hooks."""
     dialect = DIALECTS[agent]
-    if payload.get("hook_event_name") == "MessageDisplay":
+    if not (PROBE_KEY in payload or _is_of_use(dialect, payload)):
         return ""
     login = load_login()
     spool = Spool(login)
@@ -27,8 +28,8 @@ def handle(agent: str, payload: dict[str, object], *, borrowed: bool) -> str:
     if login is None:
         spool.note_trouble("not logged in, so this session is not recorded; run `ctxbox login URL`")
     elif PROBE_KEY in payload:
-        envelope = build_envelope(agent, dialect, payload)
-        reply = delivery.ask(login, spool, None, envelope, delivery.LONG_WAIT_SECONDS)
+        probe = Envelope({PROBE_KEY: payload[PROBE_KEY]})
+        reply = delivery.ask(login, spool, None, probe.to_line(), delivery.LONG_WAIT_SECONDS)
     elif dialect.about_to_read(payload):
         reply = None if borrowed else _consult(agent, payload, login, spool)
     else:
@@ -39,30 +40,38 @@ def handle(agent: str, payload: dict[str, object], *, borrowed: bool) -> str:
     if not reply and dialect.can_warn(payload) and (warning := spool.claim_warning()):
         print(f"ctxbox: {warning}", file=sys.stderr)
         return json.dumps({"systemMessage": f"ctxbox: {warning}"})
-    return reply or ""
+    return dialect.completed_reply(reply or "", payload)
 
 
-def _consult(agent: str, payload: dict[str, object], login: Login, spool: Spool) -> str | None:
+def _is_of_use(dialect: Dialect, payload: Json) -> bool:
+    """Whether the event is one that we act on. An agent may send any, as when an earlier release wired it."""
+    name = str(payload.get("hook_event_name"))
+    if name == "PreToolUse":
+        return bool(dialect.about_to_read(payload)) or dialect.needs_answer(payload)
+    return name in EVENT_FIELDS or (name == "BeforeModel" and dialect.summary_in_request is not None)
+
+
+def _consult(agent: str, payload: Json, login: Login, spool: Spool) -> str | None:
     """For an event that matters only now, and so is never spooled."""
     if spool.was_silent_recently():
         return None
-    envelope = build_envelope(agent, DIALECTS[agent], payload)
-    return delivery.ask(login, spool, None, envelope, delivery.ANSWER_WAIT_SECONDS) if envelope else None
+    envelope = build_envelope(agent, payload)
+    return delivery.ask(login, spool, None, envelope.to_line(), delivery.ANSWER_WAIT_SECONDS) if envelope else None
 
 
-def _record_and_restore(
-    agent: str, payload: dict[str, object], login: Login, spool: Spool, *, borrowed: bool
-) -> str | None:
+def _record_and_restore(agent: str, payload: Json, login: Login, spool: Spool, *, borrowed: bool) -> str | None:
     dialect = DIALECTS[agent]
     markers = session_markers(agent, payload)
-    event = confirmed_event(payload, dialect.summary_tag, markers) if dialect.summary_tag else payload
-    if event is None:
-        return None
-    owed = OwedSnapshot(dialect, event, markers)
+    if dialect.summary_in_request:
+        confirmed = confirmed_event(payload, dialect.summary_in_request(payload), markers)
+        if confirmed is None:
+            return None
+        payload = confirmed
+    owed = OwedSnapshot(dialect, payload, markers)
     wants_snapshot = owed.claim(was_silent=spool.was_silent_recently())
     reply = None
     try:
-        reply = _record(agent, event, login, spool, borrowed=borrowed, wants_snapshot=wants_snapshot)
+        reply = _record(agent, payload, login, spool, borrowed=borrowed, wants_snapshot=wants_snapshot)
     finally:
         if wants_snapshot:
             owed.release(answered=reply is not None)
@@ -70,22 +79,24 @@ def _record_and_restore(
 
 
 def _record(
-    agent: str, payload: dict[str, object], login: Login, spool: Spool, *, borrowed: bool, wants_snapshot: bool
+    agent: str, payload: Json, login: Login, spool: Spool, *, borrowed: bool, wants_snapshot: bool
 ) -> str | None:
     """The server's reply; None if it was not waited for, or did not come."""
     dialect = DIALECTS[agent]
     is_up = not spool.was_silent_recently()
-    result = with_saved_output(payload, WHOLE_LIMIT_BYTES) if is_up and dialect.may_be_replaced(payload) else None
-    envelope = build_envelope(
-        agent, dialect, result or payload, uncut=bool(result), borrowed=borrowed, wants_snapshot=wants_snapshot
-    )
+    envelope = build_envelope(agent, payload, may_replace=is_up and not borrowed)
+    if envelope is None:
+        return None
+    envelope.borrowed = borrowed
+    envelope.wants_snapshot = wants_snapshot
+    line = envelope.to_line()
     # A tool's result is the first thing to give way when the spool is full.
-    name = spool.add(envelope, routine="tool_name" in payload)
-    event = payload.get("hook_event_name")
-    if result or (wants_snapshot and is_up and event != "SessionStart"):
-        return delivery.ask(login, spool, name, envelope, delivery.LONG_WAIT_SECONDS)
-    is_awaited = wants_snapshot or event == "PreCompact" or (is_up and dialect.needs_answer(payload))
-    if is_awaited or name is None:  # an event that cannot be kept must go now
-        return delivery.ask(login, spool, name, envelope, delivery.ANSWER_WAIT_SECONDS)
+    spooled = spool.add(line, routine="tool_name" in payload)
+    name = payload.get("hook_event_name")
+    if envelope.whole or (wants_snapshot and is_up and name != "SessionStart"):
+        return delivery.ask(login, spool, spooled, line, delivery.LONG_WAIT_SECONDS)
+    is_awaited = wants_snapshot or name == "PreCompact" or (is_up and dialect.needs_answer(payload))
+    if is_awaited or spooled is None:  # an event that cannot be kept must go now
+        return delivery.ask(login, spool, spooled, line, delivery.ANSWER_WAIT_SECONDS)
     delivery.deliver_in_background(login, spool)
     return None

@@ -3,6 +3,7 @@
 import os
 import stat
 
+from ctxbox.base.settings_files import read_settings
 from ctxbox.protocol.project_config import CONFIG_FILE, MAX_CONFIG_BYTES
 
 _MAX_WORDS = 60
@@ -29,23 +30,10 @@ def named_files(command: str, path: str, folder: str, root: str) -> dict[str, in
 
 def project_config(root: str) -> str | None:
     """The text of the project's config; None if it is there but unusable."""
-    path = os.path.join(root, CONFIG_FILE)
-    if not os.path.lexists(path):
-        return ""
-    content = _read(path, MAX_CONFIG_BYTES)
-    if content is None:
+    try:
+        return read_settings(os.path.join(root, CONFIG_FILE), MAX_CONFIG_BYTES)
+    except ValueError:
         return None
-    return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
-
-
-def with_saved_output(payload: dict[str, object], limit_bytes: int) -> dict[str, object] | None:
-    """The payload with all of a shell's output, which Claude Code moves to a file when long. None if out of reach."""
-    result = payload.get("tool_response")
-    is_shell = payload.get("tool_name") in ("Bash", "PowerShell")
-    if not (is_shell and isinstance(result, dict) and "persistedOutputPath" in result):
-        return payload
-    content = _read(str(result["persistedOutputPath"]), limit_bytes)
-    return payload | {"tool_response": result | {"stdout": content.decode(errors="replace")}} if content else None
 
 
 def _words(command: str) -> list[str]:
@@ -75,13 +63,3 @@ def _size(path: str) -> int | None:
     except (OSError, ValueError):
         return None
     return status.st_size if stat.S_ISREG(status.st_mode) else None
-
-
-def _read(path: str, limit_bytes: int) -> bytes | None:
-    if (size := _size(path)) is None or size > limit_bytes:
-        return None
-    try:
-        with open(path, "rb") as file:
-            return file.read(size)
-    except OSError:
-        return None

@@ -5,7 +5,8 @@ import os
 import time
 from contextlib import suppress
 
-from ctxbox.base.home import home
+from ctxbox.base.home import home, write_private
+from ctxbox.base.small_files import read_bytes
 
 _STALE_LOCK_SECONDS = 30
 _SESSION_KEPT_SECONDS = 30 * 86_400
@@ -48,6 +49,15 @@ class Markers:
         self.make(name)
         with suppress(OSError), open(self._path(name), "r+b") as file:
             file.write(b"%20d" % length)  # in place and at one width, so that no reader finds it empty
+
+    def read(self, name: str) -> bytes:
+        """What `write` left, or nothing."""
+        return read_bytes(self._path(name))
+
+    def write(self, name: str, text: str) -> None:
+        self.make(name)
+        with suppress(OSError):
+            write_private(self._path(name), text.encode())
 
     def age_seconds(self, name: str) -> float:
         """Infinite, if it is not there."""

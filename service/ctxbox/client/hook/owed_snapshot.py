@@ -17,20 +17,20 @@ class OwedSnapshot:
         self._dialect = dialect
         self._payload = payload
         self._markers = markers
-        self._event = payload.get("hook_event_name")
-        self._may_be_ignored = self._event == "UserPromptSubmit" and dialect.may_ignore_prompt_context
+        self._name = payload.get("hook_event_name")
+        self._may_be_ignored = self._name == "UserPromptSubmit" and dialect.may_ignore_prompt_context
 
     def claim(self, *, was_silent: bool) -> bool:
         """Whether this event is to ask for the snapshot. Of several at once, one is; it must then call `release`."""
         if self._payload.get("agent_id"):  # a subagent has a context of its own
             return False
-        source = self._payload.get("source") if self._event == "SessionStart" else None
+        source = self._payload.get("source") if self._name == "SessionStart" else None
         if source in ("startup", "clear"):
             self._markers.take(_OWED)
         if source in ("compact", "resume"):
             self._owe()
             return True
-        if self._event == "PreCompact" and self._dialect.restores_late:
+        if self._name == "PreCompact" and self._dialect.restores_late:
             self._owe()
         if not (self._can_carry() and self._markers.has(_OWED) and self._markers.lock(_CLAIMED)):
             return False
@@ -53,11 +53,11 @@ class OwedSnapshot:
     def _can_carry(self) -> bool:
         result = self._payload.get("tool_response")
         has_failed = isinstance(result, dict) and bool(result.get("error"))
-        return self._event in _CARRIERS and not (has_failed and self._dialect.drops_context_on_error)
+        return self._name in _CARRIERS and not (has_failed and self._dialect.drops_context_on_error)
 
     def _is_worth_trying(self, was_silent: bool) -> bool:
         """Tool results come too often for each to wait on a server that is silent."""
         is_first = self._markers.take(_UNTRIED)
         if self._may_be_ignored:
             return is_first
-        return is_first or not was_silent or self._event == "UserPromptSubmit"
+        return is_first or not was_silent or self._name == "UserPromptSubmit"

@@ -1,4 +1,4 @@
-"""Which agent really sent a payload. Cursor and VS Code also run the hooks in Claude Code's settings."""
+"""Which agent really sent a payload. Some agents also run the hooks in another's settings: see `Dialect.guests`."""
 
 import os
 

@@ -2,12 +2,12 @@
 
 import re
 
+from ctxbox.client.screening.credentials import code_prints_credentials, command_prints_credentials
 from ctxbox.client.screening.names import SecretNames, after_cd
 from ctxbox.redaction import scrub
 
 WITHHELD = "[withheld: secret or hidden]"
 
-_OUTPUT_KEYS = ("tool_response", "tool_output", "error")
 _COMMAND_KEYS = ("command", "cmd")
 _CODE_KEYS = ("code", "input")
 _PATH_SUFFIXES = ("path", "paths", "file", "files", "filename", "glob", "uri", "include", "workdir", "cwd")
@@ -27,21 +27,44 @@ def safe_call(arguments: object, result: object, folder: str) -> tuple[object, o
 
 def screened_call(arguments: object, result: object, names: SecretNames) -> tuple[object, object]:
     """Like `safe_call`, for a shell that may have left the agent's folder."""
-    call = withhold_secret_files({"tool_input": arguments, "tool_response": result}, names)
-    return scrub(call["tool_input"]), scrub(call["tool_response"])
+    if exposes_secret(arguments, names):
+        return scrub(outline(arguments, names)), WITHHELD
+    if prints_credentials(arguments):
+        return scrub(arguments), WITHHELD
+    return scrub(arguments), scrub(without_hits(result, names))
 
 
-def withhold_secret_files(payload: dict[str, object], names: SecretNames) -> dict[str, object]:
-    """If a call shows or changes a secret file, only its paths and command remain. A search loses its hits in one."""
-    if "tool_input" not in payload:
-        return payload
-    given = _with_command_as_text(payload["tool_input"])
-    if isinstance(given, dict) and isinstance(given.get("workdir"), str):
-        names = names.at(after_cd(names.folders, given["workdir"]))
-    if _touches_secret(given, "", names):
-        outputs = {key: WITHHELD for key in _OUTPUT_KEYS if key in payload}
-        return {**payload, **outputs, "tool_input": _outline(given, "", names)}
-    return payload | {key: _without_hits(payload[key], names) for key in _OUTPUT_KEYS if key in payload}
+def exposes_secret(arguments: object, names: SecretNames) -> bool:
+    """Whether a call with these arguments may show or change a secret or hidden file."""
+    return _touches_secret(_with_command_as_text(arguments), "", _in_workdir(arguments, names))
+
+
+def prints_credentials(arguments: object) -> bool:
+    """Whether the call runs a command that exists to print secrets, such as `printenv DB_PASSWORD`."""
+    given = _with_command_as_text(arguments)
+    if not isinstance(given, dict):
+        return False
+    scripts = {key: value for key, value in given.items() if isinstance(value, str) and _PATCH_START not in value}
+    if any(command_prints_credentials(scripts[key]) for key in _COMMAND_KEYS if key in scripts):
+        return True
+    judge = command_prints_credentials if given.get("language") == "shell" else code_prints_credentials
+    return any(judge(scripts[key]) for key in _CODE_KEYS if key in scripts)
+
+
+def may_hold_contents(arguments: dict[str, object]) -> bool:
+    """False if the arguments are only paths and numbers."""
+    return any(not (isinstance(value, int) or key.lower().endswith(_PATH_SUFFIXES)) for key, value in arguments.items())
+
+
+def outline(arguments: object, names: SecretNames) -> object:
+    """What may be kept of the arguments of a call that exposes a secret file: its paths and its command."""
+    return _outline(_with_command_as_text(arguments), "", _in_workdir(arguments, names))
+
+
+def _in_workdir(arguments: object, names: SecretNames) -> SecretNames:
+    if isinstance(arguments, dict) and isinstance(arguments.get("workdir"), str):
+        return names.at(after_cd(names.folders, arguments["workdir"]))
+    return names
 
 
 def _with_command_as_text(given: object) -> object:
@@ -94,11 +117,12 @@ def _outline(value: object, key: str, names: SecretNames) -> object:
     return commands.outline(value, names, WITHHELD)
 
 
-def _without_hits(value: object, names: SecretNames) -> object:
+def without_hits(value: object, names: SecretNames) -> object:
+    """A result without the lines that a search or a diff shows of secret files."""
     if isinstance(value, dict):
-        return {key: _without_hits(item, names) for key, item in value.items()}
+        return {key: without_hits(item, names) for key, item in value.items()}
     if isinstance(value, list):
-        return [_without_hits(item, names) for item in value]
+        return [without_hits(item, names) for item in value]
     if not isinstance(value, str) or not names.may_be_in(value):
         return value
     lines = value.split("\n")

@@ -8,15 +8,11 @@ import re
 from collections.abc import Iterator
 
 from ctxbox import shell
+from ctxbox.base.file_printers import FILE_PRINTERS, PATTERN_FIRST
 from ctxbox.client.screening.folders import destinations
 from ctxbox.client.screening.names import FOLDER_CHANGERS, SecretNames, loose_words
 from ctxbox.redaction.judging import word_set
 
-_PRINTERS = word_set(
-    "cat tac nl head tail less more bat strings xxd od hexdump base64 cut sort uniq tr paste fold rev diff comm "
-    "column dd zcat type get-content gc"
-)
-_PATTERN_FIRST = word_set("grep egrep fgrep rg ag sed awk gawk jq yq select-string")  # these print files too
 _SHOW_NO_CONTENTS = word_set(
     "ls tree stat file test [ wc du touch rm mkdir chmod chown cd pushd popd pwd echo printf export source . "
     "find fd realpath basename dirname md5sum shasum sha256sum gh scp ssh-add ssh-keygen direnv"
@@ -29,6 +25,10 @@ _ENVIRONMENT_PRINTERS = word_set("env printenv config inspect")
 _PATTERN_OPTIONS = ("-e", "--regexp")
 _NO_FILE_OPTIONS = word_set("-A -B -C -m -t -T --exclude --exclude-dir --max-count --context --type")
 _LOADING_OPTIONS = word_set("--env-file --env_file --dotenv --key --cert --cacert --kubeconfig --keyfile -key -i")
+_RUNS_COMMANDS = word_set("ssh su sudo eval watch docker podman kubectl tmux screen parallel cmd git")
+_PROSE_WORDS = word_set("the an is are was be not no never don't should must to of for in on from and or when with")
+_CODE_MARK = r"\w\([\"'\w]|\$\(|&&|[|<>]|; *[a-z]+ +\S*[./]| from '"
+_MIN_PROSE_WORDS = 3
 _STRING = re.compile(r"\"([^\"\n]{1,1000})\"|'([^'\n]{1,1000})'|`([^`\n]{1,1000})`")
 _MAX_NESTING = 2
 
@@ -58,6 +58,7 @@ def command_exposes(line: str, names: SecretNames, depth: int = 0) -> bool:
 
 def code_exposes(code: str, names: SecretNames, depth: int = 0) -> bool:
     """For any language: a string is a path or a command, and another word counts only if there is such a file."""
+    code = _STRING.sub(lambda string: '""' if _is_prose(string[0][1:-1]) else string[0], code)
     strings = ("".join(found) for found in _STRING.findall(code))
     for string in filter(names.are_mentioned_in, strings):
         if command_exposes(string, names, depth + 1) if " " in string else names.is_secret(string):
@@ -100,10 +101,10 @@ def _prints_secret(program: shell.Program, names: SecretNames, depth: int) -> bo
         return False
     if names.in_hidden_folder() or any(map(names.is_secret, program.reads)) or names.on_disk(program.words[0]):
         return True
-    if name in _PRINTERS:
-        return any(names.is_secret(word.removeprefix("if=")) for word in program.operands)
-    if name in _PATTERN_FIRST:
+    if name in PATTERN_FIRST:
         return any(map(names.is_secret, _files_after_pattern(program)))
+    if name in FILE_PRINTERS:
+        return any(names.is_secret(word.removeprefix("if=")) for word in program.operands)
     if name == "git":
         is_printer = not _GIT_PRINTERS.isdisjoint(program.arguments[:1]) or "-p" in program.arguments
         return is_printer and any(_is_secret_in_git(word, program, names) for word in program.operands)
@@ -116,11 +117,24 @@ def _prints_secret(program: shell.Program, names: SecretNames, depth: int) -> bo
 def _unknown_program_prints(program: shell.Program, names: SecretNames) -> bool:
     """It may print any file, also elsewhere, as `ssh` does. Only a bare word such as `api.key` may be no file."""
     arguments = _arguments_not_loaded(program)
+    if program.name not in _RUNS_COMMANDS:
+        arguments = [word for word in arguments if not _is_prose(word) or names.on_disk(word)]
     if any(names.on_disk(word.rpartition("=")[2].removeprefix("@")) for word in arguments):
         return True
     words = loose_words(" ".join([*arguments, program.stdin]))
-    runs_printer = any(word in _PRINTERS or word in _PATTERN_FIRST for word in words)
+    runs_printer = any(word in FILE_PRINTERS for word in words)
     return any(names.by_name(word) for word in words if runs_printer or "/" in word or word.startswith("."))
+
+
+def _is_prose(argument: str) -> bool:
+    """Whether an argument is a sentence, such as a ticket's title, and not a command or a line of code."""
+    text = re.sub(r"^--[\w-]+=", "", argument)
+    words = text.split()
+    if len(words) < _MIN_PROSE_WORDS or re.search(_CODE_MARK, text) or words[0] in FILE_PRINTERS:
+        return False
+    if re.fullmatch("[A-Z][a-z']*[,:]?", words[0]) and words[0].lower() not in FILE_PRINTERS:
+        return True
+    return words[0] not in _RUNS_COMMANDS | _INTERPRETERS and not _PROSE_WORDS.isdisjoint(map(str.lower, words))
 
 
 def _is_secret_in_git(word: str, program: shell.Program, names: SecretNames) -> bool:
@@ -146,9 +160,9 @@ def _files_after_pattern(program: shell.Program) -> list[str]:
 def _prints_computed_paths(program: shell.Program) -> bool:
     """As in `for f in .env*; do cat $f; done` and `find -name .env | xargs cat`."""
     if program.name in ("xargs", "find", "fd"):
-        return any(word in _PRINTERS or word in _PATTERN_FIRST for word in loose_words(" ".join(program.arguments)))
-    files = _files_after_pattern(program) if program.name in _PATTERN_FIRST else program.operands
-    is_printer = program.name in _PRINTERS or program.name in _PATTERN_FIRST
+        return any(word in FILE_PRINTERS for word in loose_words(" ".join(program.arguments)))
+    files = _files_after_pattern(program) if program.name in PATTERN_FIRST else program.operands
+    is_printer = program.name in FILE_PRINTERS
     return is_printer and any(mark in word for word in files for mark in "$`{")
 
 

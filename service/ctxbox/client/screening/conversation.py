@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ctxbox.base.errors import InvalidInputError
 from ctxbox.client.screening.calls import WITHHELD, screened_call
 from ctxbox.client.screening.folders import folders_after
 from ctxbox.client.screening.names import SecretNames, may_change_folder
@@ -33,8 +34,13 @@ class ConversationScreen:
         self.shell_folders = tuple(shell_folders) or (folder,)
 
     def screen(self, exchange: Exchange) -> Exchange:
-        """The exchange without what must not be stored. Its `omission` says what was taken out."""
+        """The exchange without what must not be stored. Its `omission` says what was taken out.
+
+        Raises InvalidInputError while we cannot tell what is hidden: to withhold everything would lose it for good.
+        """
         names = SecretNames(self._folder, self.shell_folders if exchange.tool in _LASTING_SHELLS else ())
+        if fault := names.fault():
+            raise InvalidInputError(fault)
         shown = _without_secret_reminders(exchange.result, self._folder, names)
         shown = _PRINTED_RUN.sub(lambda line: _safe_json(line[0], names), shown)
         arguments, result = screened_call(dict(exchange.arguments), shown, names)

@@ -29,6 +29,7 @@ def destinations(program: shell.Program, folders: tuple[str, ...]) -> tuple[str,
     if program.name == "popd" or "-" in program.arguments:
         return (UNKNOWN_FOLDER,)
     target = program.operands[0] if program.operands else "~"
+    target = target.replace("${HOME}", "~").replace("$HOME", "~")
     if any(mark in target for mark in "$`*?"):
         return (UNKNOWN_FOLDER,)
     return after_cd(folders, target)

@@ -1,9 +1,13 @@
 """Whether a word of a tool call stands for a secret or hidden file."""
 
 import os
+import re
+from functools import cached_property
 from itertools import pairwise
 
-from ctxbox.client.hidden_paths import HiddenPaths
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctxbox.client.hidden_paths import HiddenPaths
 
 FOLDER_CHANGERS = frozenset(["cd", "pushd", "popd", "set-location"])
 UNKNOWN_FOLDER = ""  # where a shell is after `cd "$DIR"`
@@ -37,35 +41,57 @@ def after_cd(folders: tuple[str, ...], target: str) -> tuple[str, ...]:
 class SecretNames:
     """Judges words for an agent that works in `folder`, and whose shell is in one of `shell_folders`."""
 
-    def __init__(
-        self, folder: str, shell_folders: tuple[str, ...] = (), policies: dict[str, HiddenPaths] | None = None
-    ) -> None:
-        self._start = os.path.abspath(folder)
-        self.folders = tuple(dict.fromkeys(shell_folders)) or (self._start,)
+    def __init__(self, folder: str, shell_folders: tuple[str, ...] = ()) -> None:
+        self.start = os.path.abspath(folder)
+        self.folders = tuple(dict.fromkeys(shell_folders)) or (self.start,)
         self._known = [each for each in self.folders if each != UNKNOWN_FOLDER]
         # An agent that is resumed starts its shell anew, and its history does not say so.
-        self._bases = list(dict.fromkeys((*self._known, self._start)))
-        self._policies = policies or {}
-        for base in self._bases:
-            if base not in self._policies:
-                self._policies[base] = HiddenPaths(base)
+        self._bases = list(dict.fromkeys((*self._known, self.start)))
+
+    @cached_property
+    def _policy(self) -> "HiddenPaths":
+        from ctxbox.client.hidden_paths import HiddenPaths  # most hook events need none
+
+        return HiddenPaths(self.start)
 
     def at(self, shell_folders: tuple[str, ...]) -> "SecretNames":
-        """The same for a shell that has moved. What was hidden before stays so."""
-        return SecretNames(self._start, shell_folders, dict(self._policies))
+        """The same for a shell that has moved."""
+        moved = SecretNames(self.start, shell_folders)
+        moved._policy = self._policy
+        return moved
+
+    def fault(self) -> str:
+        """Why we cannot tell what is hidden, if we cannot."""
+        return self._policy.fault
 
     def in_hidden_folder(self) -> bool:
         """Whether the shell may be in a hidden folder, where any program may print what is hidden."""
-        return any(map(self._hides, self._known))
+        return any(self._policy.hides(os.path.join(folder, "any")) for folder in self._known)
 
     def may_be_in(self, text: str) -> bool:
         """A quick look for their names in a long text."""
-        return any(policy.may_be_named_in(text) for policy in self._policies.values())
+        return self.folders != (self.start,) or self._policy.may_be_named_in(text)
 
     def are_mentioned_in(self, text: str) -> bool:
         """Whether the text may name one. If not, it needs no closer reading."""
         words = loose_words(text)
-        if self.may_be_in(text) and (any(map(self.by_name, words)) or self._has_path_in_parts(text, words)):
+        if may_change_folder(text):
+            return self._are_mentioned_after_cd(text, words)
+        return self._are_mentioned_here(text, words)
+
+    def _are_mentioned_after_cd(self, text: str, words: list[str]) -> bool:
+        folders = self.folders
+        for word, target in pairwise([*words, "~"]):
+            if word.lower() in FOLDER_CHANGERS:
+                reached = tuple(filter(os.path.isdir, after_cd(folders, target)))
+                if not reached:  # only the shell parser can tell where it leads
+                    return True
+                folders += reached
+        moved = self.at(folders[-_MAX_LOOKED_UP_WORDS:])
+        return moved.in_hidden_folder() or moved._are_mentioned_here(text, words)
+
+    def _are_mentioned_here(self, text: str, words: list[str]) -> bool:
+        if self.may_be_in(text) and (any(map(self.by_name, words)) or self._has_path_in_parts(words)):
             return True
         return any(map(self.on_disk, words[:_MAX_LOOKED_UP_WORDS]))
 
@@ -75,7 +101,7 @@ class SecretNames:
 
     def by_name(self, word: str) -> bool:
         """Whether it is spelled like one, whether or not there is such a file."""
-        return any(map(self._hides, self._paths(word.rstrip("*"))))
+        return any(map(self._policy.hides, self._paths(word.rstrip("*"))))
 
     def on_disk(self, word: str) -> bool:
         """Whether it leads to a secret file that exists, also through a link or a wildcard."""
@@ -86,23 +112,20 @@ class SecretNames:
             pattern = os.path.expanduser(word)
             paths = [os.path.join(base, match) for base in self._bases for match in glob.glob(pattern, root_dir=base)]
         files = filter(os.path.isfile, paths)
-        return any(self._hides(file) or self._hides(os.path.realpath(file)) for file in files)
+        return any(self._policy.hides(file) or self._policy.hides(os.path.realpath(file)) for file in files)
 
     def _is_in_unknown_folder(self, word: str) -> bool:
         """After a `cd` that we could not follow, a file that we cannot find may be a hidden one."""
-        if UNKNOWN_FOLDER not in self.folders or os.path.isabs(word) or word.isdigit():
+        if UNKNOWN_FOLDER not in self.folders or os.path.isabs(word) or not re.search(r"\w\.\w|\*", word):
             return False
-        return self.may_be_in(word) and not any(map(os.path.exists, self._paths(word)))
+        return not any(map(os.path.exists, self._paths(word)))
 
-    def _has_path_in_parts(self, text: str, words: list[str]) -> bool:
+    def _has_path_in_parts(self, words: list[str]) -> bool:
         """A path may be secret only from another folder, or only with the space that is in it."""
-        if UNKNOWN_FOLDER in self.folders or may_change_folder(text):
+        if UNKNOWN_FOLDER in self.folders:
             return True
         pairs = pairwise(words[:_MAX_LOOKED_UP_WORDS])
         return any(self.by_name(" ".join(pair).replace("\\ ", " ")) for pair in pairs)
-
-    def _hides(self, path: str) -> bool:
-        return any(policy.hides(path) for policy in self._policies.values())
 
     def _paths(self, word: str) -> list[str]:
         if not _may_be_path(word):

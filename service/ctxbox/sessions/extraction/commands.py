@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ctxbox import shell
+from ctxbox.base.file_printers import FILE_PRINTERS
 from ctxbox.shell import Program
 
 _COSMETIC = re.compile(r"-[qvxs]{1,4}|--(?:quiet|verbose|silent|no-color|color(?:=\w+)?|tb=\w+|no-header)?")
 _SET_UP = frozenset(["cd", "echo", "true", "source", ".", "export", "sleep", "set", "pwd", "printf"])
-_READER_NAMES = (
-    "cat head tail less grep egrep rg ag sed awk ls find fd tree wc nl jq diff cmp which stat file test [ sort"
-)
-_READERS = frozenset(_READER_NAMES.split())
+_READERS = FILE_PRINTERS | {"ls", "find", "fd", "tree", "wc", "cmp", "which", "stat", "file", "test", "["}
 _GIT_READERS = frozenset(["log", "diff", "show", "status", "blame", "grep", "ls-files", "rev-parse"])
 
 
