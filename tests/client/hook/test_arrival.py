@@ -125,7 +125,7 @@ def test_a_digest_in_codex_does_not_push_the_snapshot_out(developer, relay):
     agent = started(Codex, developer)
     with outage(developer, relay):
         agent.compact()
-    result = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_response": LOG}
+    result = {"tool_name": "mcp__ci__get_log", "tool_input": {"command": "make"}, "tool_response": {"content": LOG}}
     reply = developer.hook("PostToolUse", agent="codex", **result).stdout
     assert "out_" in reply and "wombat" in reply
 
