@@ -2,6 +2,7 @@
 
 import uuid
 
+import httpx2
 import pytest
 
 from tests.support.server import User, free_port, run_ctxbox
@@ -45,6 +46,17 @@ def test_a_laptop_is_never_told_of_a_success_that_was_none(server, user, admin):
     away = run_ctxbox("token", "create", "eve", env=admin.env | {"CTXBOX_URL": f"http://127.0.0.1:{free_port()}"})
     assert (away.returncode, away.stdout) == (1, "") and "cannot reach" in away.stderr
     assert not (user.home / "server").exists() and not (admin.home / "server").exists()
+
+
+def test_a_token_for_metrics_can_scrape_and_do_nothing_else(server, admin):
+    token = admin.ctxbox("token", "create", "prometheus", "--metrics").stdout.strip()
+    scraper = User(server.url, "prometheus", token, server.folder)
+    assert "ctxbox_runs_active" in scraper.request("GET", "/metrics").text
+    for method, path in (("POST", "/v1/tokens"), ("GET", "/v1/audit"), ("POST", "/mcp"), ("GET", "/dashboard")):
+        assert scraper.request(method, path).status_code == 403
+    signing_in = httpx2.post(f"{server.url}/dashboard/sign-in", data={"token": token})
+    assert "can only scrape" in signing_in.text and not signing_in.cookies
+    assert "neither --admin" in admin.ctxbox("token", "create", "both", "--metrics", "--admin").stderr
 
 
 def test_each_route_refuses_an_ordinary_user(user):

@@ -46,7 +46,7 @@ async def test_a_handle_works_only_for_its_user_and_project(output_store, owner,
     handle = (await output_store.store(owner, "run", "secret")).handle
     assert await output_store.text(owner, handle) == "secret"
     for who, asked in [(stranger, handle), (replace(owner, project="b"), handle), (owner, "out_\0'\ud800")]:
-        with pytest.raises(NotFoundError, match="will not help; rerun"):
+        with pytest.raises(NotFoundError, match=r"will not help; rerun|is not a handle"):
             await output_store.read(who, asked)
 
 

@@ -26,6 +26,17 @@ def test_widths_of_kana_and_cases_of_a_noun_give_the_same_terms(one, other):
     assert terms(one) == terms(other) != terms("другое")
 
 
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        *(("ışık", "IŞIK"), ("İstanbul", "istanbul"), ("Połączenie", "polaczenie"), ("Đà Nẵng", "da nang")),
+        *(("SMØRREBRØD", "smorrebrod"), ("cœur", "coeur"), ("Straße", "STRASSE"), ("re\u0301sume\u0301", "résumé")),
+    ],
+)
+def test_case_and_every_kind_of_accent_are_folded(one, other):
+    assert terms(one) == terms(other) != terms(f"x{other}")
+
+
 def test_a_language_with_a_sign_is_a_term_beside_its_letter():
     assert terms("C#, C++17 or C") == ["c", "c#", "c", "c++", "17", "c"]
     assert "c#" in terms("用C#写") and terms("page#top") == ["page", "top"]

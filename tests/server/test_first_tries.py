@@ -65,6 +65,7 @@ async def test_a_database_in_wal_mode_gets_advice_that_finds_every_row(user, pro
     count = "'select count(*) from t'"
     advice = await shell(user, project, f"sqlite3 a.db {count}")
     assert advice.index("cp NAME* /tmp") < advice.index("immutable")
+    assert "skips the rows in the WAL" in await shell(user, project, f"sqlite3 'file:a.db?immutable=1' {count}")
     assert await shell(user, project, f"cp a.db* /tmp; sqlite3 /tmp/a.db {count}") == "2\n"
 
 
@@ -88,6 +89,22 @@ async def test_indexing_a_folder_takes_dot_folders_but_not_git_or_hidden_files(u
     assert (await say(user, "ctx_index", project, path=".")).startswith("Indexed .github/workflows/ci.yml")
     found = await say(user, "ctx_search", project, queries=["walrus"])
     assert "run: walrus" in found and ".env" not in found
+
+
+async def test_reading_a_path_as_a_handle_names_what_reads_a_file(user, project):
+    assert "ctx_execute_file" in await say(user, "ctx_read", write(project, {"a.py": ""}), handle="a.py")
+    assert "rerun the command" in await say(user, "ctx_read", project, handle="out_" + "0" * 16)
+
+
+async def test_indexing_past_the_quota_spares_recent_outputs_and_says_what_went(start_server, project):
+    user = start_server(pool_size=0, max_outputs_mib_per_user=1).user()
+    other = write(project.parent / "other", {"a": "a"})
+    handle = re.search(r"out_\w+", await shell(user, other, "seq 9000"))[0]
+    write(project, {f"{number}.txt": f"word{number} " * 10_000 for number in range(10)})
+    assert "erased" not in await say(user, "ctx_index", project, path=".", source="first")
+    reply = await say(user, "ctx_index", project, path=".", source="second")
+    assert re.search(r"erased: \d documents of this project, such as first: \d.txt\.$", reply)
+    assert "9000" in await say(user, "ctx_read", other, handle=handle, start_line=9000)
 
 
 async def test_an_unknown_argument_is_named_as_ignored(user, project):
@@ -175,7 +192,11 @@ async def test_indexing_names_the_size_limit_and_reads_a_log_with_a_nul(user, pr
 async def test_a_tool_is_read_only_unless_it_adds_to_the_store_or_may_reach_a_host(user):
     async with user.http() as client:
         hints = {tool.name: tool.annotations for tool in (await client.list_tools()).tools}
-    assert {name for name, hint in hints.items() if not hint.read_only_hint} == {"ctx_index", "ctx_note"}
+    assert {name for name, hint in hints.items() if not hint.read_only_hint} == {
+        "ctx_index",
+        "ctx_note",
+        "ctx_fetch_and_index",
+    }
     assert {name for name, hint in hints.items() if hint.open_world_hint is not False} == {"ctx_fetch_and_index"}
     assert hints["ctx_index"].destructive_hint is hints["ctx_note"].destructive_hint is False
     (changed,) = [tool for tool in TOOLS if tool.hints(has_network=True) != tool.hints(has_network=False)]

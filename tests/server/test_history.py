@@ -1,8 +1,10 @@
 """Earlier sessions and shared ones, from the hooks to `ctx_search`."""
 
 import json
+import re
 import shutil
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -148,12 +150,16 @@ async def test_a_shared_session_is_found_marked_and_read_only(ann, bob, server, 
     assert ann.events(YESTERDAY) == before
 
 
-@pytest.mark.parametrize("ending", ["revoke", "purge", "expiry"])
+@pytest.mark.parametrize("ending", ["revoke", "decline", "purge", "expiry"])
 async def test_a_share_ends_and_leaves_no_copy(ann, bob, server, ending):
     ann.ctxbox("sessions", "share", YESTERDAY, bob.user.name)
     assert RULE in await bob.search("history", "wombat")
     if ending == "revoke":
         assert "no longer" in ann.ctxbox("sessions", "share", YESTERDAY, bob.user.name, "--revoke")
+    elif ending == "decline":
+        assert "is shared with you" in bob.ctxbox("sessions", "share", "another", "--revoke")
+        assert f"{bob.user.name} can no longer" in bob.ctxbox("sessions", "share", YESTERDAY[:4], "--revoke")
+        assert ann.events(YESTERDAY)
     elif ending == "purge":
         assert "shares: 1" in ann.ctxbox("purge", "--yes")
     else:
@@ -162,6 +168,56 @@ async def test_a_share_ends_and_leaves_no_copy(ann, bob, server, ending):
         assert "cents" not in await bob.search(*arguments)
     copies = "SELECT text FROM passages JOIN documents d ON d.id = document_id JOIN users u ON u.id = user_id"
     assert server.sql(f"{copies} WHERE name = %s AND text ~ 'cents'", [bob.user.name]) == []
+
+
+async def test_purging_a_session_erases_what_it_stored_and_nothing_of_another(ann):
+    for session, word in ((YESTERDAY, "quokka"), ("today", "numbat")):
+        log = "".join(f"INFO step {number} done\n" for number in range(1200)) + f"ERROR hooked {word}\n"
+        call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_response": {"stdout": log, "stderr": ""}}
+        assert "out_" in ann.hook("PostToolUse", session=session, tool_use_id=word, **call).stdout
+        await ann.call("ctx_index", session=session, content=f"indexed {word}")
+        await ann.call("ctx_execute", session=session, language="shell", code=f"seq 9000; echo printed {word}")
+    ann.ctxbox("purge", "--session", YESTERDAY, "--yes")
+    found = await ann.call("ctx_search", session="later", queries=["quokka numbat"], limit=9)
+    assert set(re.findall(r"(\w+) numbat$", found, re.MULTILINE)) >= {"hooked", "indexed", "printed"}
+    assert "quokka" not in found.replace("quokka numbat", "")
+
+
+async def test_a_session_can_be_resumed_for_30_days_and_a_later_resume_is_told(start_server, project):
+    server = start_server(pool_size=0)
+    ann = Person(server, project)
+    for days in (29, 31):
+        ann.say(RULE, session=str(days))
+        ann.hook("SessionEnd", session=str(days))
+    eventually(lambda: server.sql("SELECT count(ended_at) FROM sessions") == [(2,)])
+    server.stop()
+    long_ago = "now() - agent_session_id::int * interval '1 day'"
+    server.sql(f"UPDATE sessions SET ended_at = {long_ago}, last_seen_at = {long_ago}")
+    server.start()
+    eventually(lambda: server.sql("SELECT count(*) FROM sessions") == [(1,)])
+    kept, expired = ann.restore("resume", session="29"), ann.restore("resume", session="31")
+    assert RULE in kept and "no record" not in kept
+    assert RULE not in expired and "no record of this conversation" in expired
+
+
+def test_a_restored_backup_keeps_what_was_revoked_since_revoked(ann, bob, server, project):
+    """The statements that scripts/restore takes from the database in use, run on that database as it was before."""
+    carol = Person(server, project / "carol")
+    for reader in (bob, carol):
+        ann.ctxbox("sessions", "share", YESTERDAY, reader.user.name)
+    ann.ctxbox("sessions", "share", YESTERDAY, bob.user.name, "--revoke")
+    revoking = "UPDATE tokens SET revoked_at = %s FROM users u WHERE u.id = user_id AND name = %s"
+    server.sql(revoking, ["now", bob.user.name])
+    ((statements,),) = server.sql((Path(__file__).parents[2] / "scripts/carry-over.sql").read_text())
+    server.sql(revoking, [None, bob.user.name])
+    ann.ctxbox("sessions", "share", YESTERDAY, bob.user.name)
+
+    ((deployment,),) = server.sql("SELECT id::text FROM deployment")
+    server.sql(statements.replace(deployment, str(uuid.uuid4())))
+    assert YESTERDAY in bob.ctxbox("sessions")
+    server.sql(statements)
+    assert "revoked" in bob.ctxbox("sessions") and YESTERDAY in carol.ctxbox("sessions")
+    assert bob.user.name not in ann.ctxbox("sessions")
 
 
 def test_a_share_that_cannot_be_made_says_why(ann, bob):

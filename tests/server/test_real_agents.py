@@ -1,5 +1,6 @@
 """The real clients, configured only by `ctxbox init`."""
 
+import json
 import re
 
 import pytest
@@ -139,3 +140,15 @@ def test_a_command_can_tell_which_agent_runs_it(kind, tmp_path):
     agent = kind(Developer(tmp_path))
     look = f"env | grep -c ^{DIALECTS[kind.name].shell_variable}= | sed s/1/found-it/g | tr a-z A-Z"
     assert "FOUND-IT" in agent.run("Go.", agent.shell(look), Say("Done."))[1]
+
+
+def test_codex_does_not_fetch_a_page_unasked_but_runs_a_script(developer, server, user):
+    developer.run("ctxbox", "init", "--agent", "codex")
+    script = Call("ctx_execute", {"language": "shell", "code": "echo total $((40 + 2))"})
+    with http_stub(lambda *_: (200, "text/plain", b"a page")) as url:
+        *_, last = Codex(developer).run("Read", Call("ctx_fetch_and_index", {"url": url}), script, Say("Done."))
+    refusal, total = (json.dumps(item) for item in json.loads(last)["input"] if item.get("output"))
+    assert "approval" in refusal and "total 42" in total  # it is set never to ask, so it refuses
+    calls = "SELECT tool FROM executions JOIN users u ON u.id = user_id WHERE name = %s"
+    eventually(lambda: ("ctx_execute",) in server.sql(calls, [user.name]))
+    assert ("ctx_fetch_and_index",) not in server.sql(calls, [user.name])

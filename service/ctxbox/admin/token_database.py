@@ -34,9 +34,9 @@ class TokenDatabase:
             return False
         return any(token.startswith(f"ctxbox_{record['id']}_") for record in self.records())
 
-    def create(self, user: str, roots: list[str], admin: bool, expires_days: float | None) -> str:
+    def create(self, roots: list[str], **terms: Any) -> str:
         with validating():
-            grant = Grant(user=user, roots=list(map(os.path.abspath, roots)), admin=admin, expires_days=expires_days)
+            grant = Grant(roots=list(map(os.path.abspath, roots)), **terms)
         return self._run(lambda office: office.issue(grant))
 
     def records(self) -> list[dict[str, Any]]:

@@ -14,11 +14,10 @@ class TokenServer:
         self.name = login.url
         self._login = login
 
-    def create(self, user: str, roots: list[str], admin: bool, expires_days: float | None) -> str:
+    def create(self, roots: list[str], **terms: Any) -> str:
         if is_loopback(urlsplit(self.name).hostname or ""):  # on another machine, our working folder means nothing
             roots = [os.path.abspath(root) for root in roots]
-        grant = {"user": user, "roots": roots, "admin": admin, "expires_days": expires_days}
-        return str(self._call("POST", "/v1/tokens", grant)["token"])
+        return str(self._call("POST", "/v1/tokens", {"roots": roots, **terms})["token"])
 
     def records(self) -> list[dict[str, Any]]:
         return list(self._call("GET", "/v1/tokens")["tokens"])

@@ -89,6 +89,7 @@ class Dialect:
         rules_files: tuple[str, ...] = (),
         hooks_file: str = "",
         shell_variable: str = "",
+        captures_in_file: bool = False,
         guests: dict[str, str] | None = None,
         machine_prompts: tuple[str, ...] = (),
         transcript_message: Callable[[dict[str, Any]], Any] | None = None,
@@ -112,6 +113,7 @@ class Dialect:
         self.project_variable = project_variable  # names the folder that the agent was started in
         self.session_variable = session_variable  # names the conversation, and so proves who started the hook
         self.shell_variable = shell_variable  # set for the commands that it runs, so `ctxbox run` knows its reader
+        self.captures_in_file = captures_in_file  # the stdout of those commands is a file, not a pipe or a terminal
         self.rules_files = rules_files  # for an agent that does not report which rules it loaded
         self.hooks_file = hooks_file  # a guest's own, which makes the hooks that it borrows needless
         self.guests = guests or {}  # agents that also run this one's hooks, each with a field that only it sends

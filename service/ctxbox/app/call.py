@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ctxbox.agents.table import shown_of_command
 from ctxbox.app.sessions.lookup import Attribution
@@ -39,6 +39,13 @@ class Call:
 
     async def owner(self) -> Owner:
         return await self.attribution.owner()
+
+    async def storing_owner(self) -> Owner:
+        """The owner for text that this call stores. It names the call's session, so that a purge finds the text."""
+        owner = await self.owner()
+        with suppress(UnavailableError):  # the script may have run, and its output must still reach the agent
+            return replace(owner, stored_by=await self.session_id())
+        return owner
 
     async def session_id(self) -> int | None:
         session = await self.attribution.session()

@@ -17,6 +17,7 @@ class Grant(BaseModel):
     user: str
     roots: list[str] = Field([], max_length=1000)
     admin: bool = False
+    metrics: bool = False
     expires_days: float | None = Field(None, gt=0, le=36_500)
 
 
@@ -26,12 +27,16 @@ class TokenOffice:
         self._host_paths = host_paths
 
     async def issue(self, grant: Grant) -> str:
+        if grant.metrics and (grant.admin or grant.roots):
+            raise InvalidInputError("a token for metrics can do nothing else, so it takes neither --admin nor --root")
         for root in grant.roots:
             if not root.startswith("/") or "\0" in root:
                 raise InvalidInputError(f"a root is an absolute path on the server's host, and {root!r} is not")
         roots = [self._host_paths.resolve(root) for root in grant.roots]
         lifetime = timedelta(days=grant.expires_days) if grant.expires_days else None
-        return await self._tokens.create(grant.user, roots=roots, is_admin=grant.admin, lifetime=lifetime)
+        return await self._tokens.create(
+            grant.user, roots=roots, is_admin=grant.admin, is_metrics_only=grant.metrics, lifetime=lifetime
+        )
 
     async def records(self) -> list[dict[str, Any]]:
         """As JSON, without their secrets."""

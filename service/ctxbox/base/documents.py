@@ -14,8 +14,12 @@ class DocumentKind(StrEnum):
 
 @dataclass(frozen=True)
 class Owner:
+    """Whose text it is. The last two fields are noted on what is stored for this owner, and change nothing else."""
+
     user_id: int
     project: str
+    stored_by: int | None = field(default=None, compare=False)  # the session whose purge also erases the text
+    is_portable: bool = field(default=False, compare=False)  # the project is a guess, so the handle opens in any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +64,15 @@ class Stored:
     size_bytes: int
     line_count: int
     age_seconds: float
+
+
+@dataclass(frozen=True)
+class Evicted:
+    """A document that was erased to keep its user within the quota."""
+
+    project: str
+    kind: DocumentKind
+    source: str
 
 
 @dataclass(frozen=True)

@@ -97,7 +97,7 @@ class Settings(BaseSettings):
     max_outputs_mib_per_user: PositiveInt = 1024
     execution_retention_days: float = Field(90, gt=0, le=36_500)
     max_execution_records: PositiveInt = 1_000_000
-    session_retention_days: float = Field(7, ge=0, le=36_500)
+    session_retention_days: float = Field(30, ge=0, le=36_500)
     abandoned_session_days: float = Field(30, gt=0, le=36_500)
     max_session_mib: PositiveInt = 64
     max_sessions_mib_per_user: PositiveInt = 1024

@@ -5,13 +5,14 @@ import hashlib
 import logging
 import re
 import secrets
-from collections.abc import AsyncIterable, AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Sequence
 from contextlib import suppress
 from time import monotonic
 
 from ctxbox.base.documents import (
     Document,
     DocumentKind,
+    Evicted,
     Limits,
     Listing,
     Owner,
@@ -78,14 +79,26 @@ class OutputStore:
         for handle, output in zip(handles, outputs, strict=True):
             if handle not in drafts:
                 drafts[handle] = await self._draft(output, DocumentKind.OUTPUT, handle)
-        written = await self._write(owner, DocumentKind.OUTPUT, list(drafts.values()), session_id)
+        written, _ = await self._write(owner, DocumentKind.OUTPUT, list(drafts.values()), session_id)
         by_handle = {stored.handle: stored for stored in written}
         return [by_handle[handle] for handle in handles]
 
-    async def index(self, owner: Owner, documents: Iterable[Document] | AsyncIterable[Document]) -> list[Stored]:
+    async def index(
+        self,
+        owner: Owner,
+        documents: Iterable[Document] | AsyncIterable[Document],
+        on_eviction: Callable[[list[Evicted]], None] = lambda _: None,
+    ) -> list[Stored]:
         """Keep each document in place of any with the same label. After an error, earlier batches stay."""
         stored: list[Stored] = []
         batch: dict[str, Draft] = {}
+
+        async def write_batch() -> None:
+            written, evicted = await self._write(owner, DocumentKind.DOCUMENT, list(batch.values()))
+            stored.extend(written)
+            on_eviction(evicted)
+            batch.clear()
+
         total_bytes = written_bytes = 0
         async for document in documents if isinstance(documents, AsyncIterable) else paced(documents):
             draft = await self._draft(document, DocumentKind.DOCUMENT, _new_handle())
@@ -97,9 +110,11 @@ class OutputStore:
                     f"{self._limits.quota_documents:,} documents ({len(stored):,} were indexed); index fewer"
                 )
             if len(batch) >= _WRITE_BATCH_DOCUMENTS or total_bytes - written_bytes >= _WRITE_BATCH_BYTES:
-                stored += await self._write(owner, DocumentKind.DOCUMENT, list(batch.values()))
-                batch, written_bytes = {}, total_bytes
-        return stored + (await self._write(owner, DocumentKind.DOCUMENT, list(batch.values())) if batch else [])
+                await write_batch()
+                written_bytes = total_bytes
+        if batch:
+            await write_batch()
+        return stored
 
     async def replace_listing(self, owner: Owner, listing: Listing) -> int:
         """Erase what an earlier listing had in this folder and this one has not. Returns how many documents went."""
@@ -111,7 +126,12 @@ class OutputStore:
 
     async def open(self, owner: Owner, handle: str, *, session_id: int | None = None) -> Record:
         handle = handle.strip()
-        record = await self._outputs.by_handle(owner, handle, session_id) if is_handle(handle) else None
+        if not is_handle(handle):
+            raise NotFoundError(
+                f"{shorten(clean(handle), 60)!r} is not a handle, which is out_ and 16 digits or letters. "
+                "For a file, use your own tool for reading, or ctx_execute_file with its path"
+            )
+        record = await self._outputs.by_handle(owner, handle, session_id)
         if record is None:
             raise _gone(handle)
         return record
@@ -254,10 +274,12 @@ class OutputStore:
 
     async def _write(
         self, owner: Owner, kind: DocumentKind, drafts: list[Draft], session_id: int | None = None
-    ) -> list[Stored]:
+    ) -> tuple[list[Stored], list[Evicted]]:
+        """What was stored, and what went to make room for it."""
         stored = await self._outputs.write(owner, kind, drafts, session_id)
+        evicted = await self._outputs.enforce_quota(owner.user_id)
         self._written.set()
-        return stored
+        return stored, evicted
 
     async def _pieces(self, record: Record, number: int) -> AsyncIterator[Passage]:
         while number < record.passage_count:

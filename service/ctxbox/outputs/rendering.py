@@ -1,8 +1,9 @@
 """Fits the hits of several queries into one tool result."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
-from ctxbox.base.documents import Hit, Result
+from ctxbox.base.documents import DocumentKind, Evicted, Hit, Result
 from ctxbox.base.text import RESULT_LIMIT_BYTES, head, shorten, size, tail
 from ctxbox.outputs.chunking import code_blocks
 
@@ -99,3 +100,18 @@ def _excerpt(hit: Hit, share: int, free: int) -> tuple[int, int]:
 
 def _one_line(text: str, limit_bytes: int) -> str:
     return shorten(" ".join(text.split()), limit_bytes)
+
+
+def evictions(evicted: Sequence[Evicted], project: str) -> str:
+    """Say what was erased to make room. Only this project's labels are named."""
+    groups: defaultdict[tuple[DocumentKind, bool], list[str]] = defaultdict(list)
+    for document in evicted:
+        if document.kind is not DocumentKind.SESSION:  # a search makes that copy of the events again
+            groups[document.kind, document.project == project].append(document.source)
+    parts = []
+    for (kind, is_here), sources in groups.items():
+        where = f"this project, such as {shorten(sources[0], 100)}" if is_here else "other projects"
+        parts.append(f"{len(sources):,} {kind}{'s' * (len(sources) > 1)} of {where}")
+    if not parts:
+        return ""
+    return f"To stay within your quota, the oldest stored text was erased: {'; '.join(parts)}."

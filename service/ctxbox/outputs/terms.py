@@ -9,7 +9,7 @@ from string import ascii_lowercase
 import Stemmer  # type: ignore[import-not-found]  # ships no types
 
 _CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003134f"
-_LETTER = rf"[^\W{_CJK}]"
+_LETTER = rf"(?:[^\W{_CJK}]|[\u0300-\u036f])"  # macOS saves an accent as a mark after its letter
 _SIGN = r"(?:#(?!\w)|\+\+)?+"  # as in C# and C++17
 # A word keeps its inner hyphens, its sign and a flag's dashes. Scripts written without spaces give overlapping pairs.
 _WORD = re.compile(rf"(?:(?<![\w-])--?)?{_LETTER}++(?:-{_LETTER}++)*+(?a:{_SIGN})|[{_CJK}]++")
@@ -17,6 +17,8 @@ _ASCII_WORD = re.compile(rf"(?:\w++|-(?<![\w-]-)-?\w++)(?:-\w++)*+{_SIGN}", re.A
 _STARTS_CJK = re.compile(f"[{_CJK}]").match
 _PART = re.compile(r"[A-Z]{2,}+s(?![a-z])|[A-Z]+(?=[A-Z][a-z])|[A-Z]?[a-z]++|[A-Z]++|[0-9]++")
 _HEX = re.compile(r"[0-9a-fA-F]{7,}").fullmatch
+# Unicode does not decompose ł, ø, đ, ı or æ, but their names give their plain letters.
+_LATIN_NAME = re.compile(r"LATIN (SMALL|CAPITAL) (?:LETTER|LIGATURE) (?:DOTLESS )?([A-Z]|AE|OE)(?: WITH .*)?").fullmatch
 _SEPARATORS = re.compile(r"[-_]+")
 _CACHED_WORDS = 40_000
 _CACHED_WORD_CHARS = 48
@@ -91,9 +93,15 @@ def _terms(word: str) -> tuple[str, ...]:
 def _without_accents(word: str) -> str:
     if word.isascii():
         return word
-    # The Russian й is a letter of its own, by which the stemmer knows many endings.
-    letters = (letter if letter in "йЙ" else unicodedata.normalize("NFKD", letter) for letter in word)
-    return "".join(char for char in "".join(letters) if not unicodedata.combining(char))
+    return "".join(map(_plain_letter, unicodedata.normalize("NFKC", word)))
+
+
+def _plain_letter(letter: str) -> str:
+    if letter in "йЙ":  # a letter of its own, by which the Russian stemmer knows many endings
+        return letter
+    if latin := _LATIN_NAME(unicodedata.name(letter, "")):
+        return latin[2].lower() if latin[1] == "SMALL" else latin[2]
+    return "".join(char for char in unicodedata.normalize("NFD", letter) if not unicodedata.combining(char))
 
 
 def _stem(part: str) -> str:

@@ -72,7 +72,12 @@ class Gate:
             scope["identity"] = await self._tokens.identify(token.strip())
         except UnavailableError as error:
             return error_reply(503, str(error))
-        return None if scope["identity"] else _unauthorised("this token is unknown, expired or revoked")
+        if scope["identity"] is None:
+            return _unauthorised("this token is unknown, expired or revoked")
+        if scope["identity"].is_metrics_only and scope["path"] != "/metrics":
+            del scope["identity"]
+            return error_reply(403, "this token can only scrape /metrics")
+        return None
 
     def _over_rate(self, scope: Scope) -> Response | None:
         if "identity" not in scope:  # the sign-in form

@@ -47,8 +47,8 @@ class Tool(Generic[A]):
         """
         if self.effect is Effect.ADDS_TO_STORE:
             return {"destructiveHint": False, "openWorldHint": False}
-        if self.effect is Effect.READS_WEB:
-            return {"readOnlyHint": True, "openWorldHint": True}
+        if self.effect is Effect.READS_WEB:  # a URL can carry data out
+            return {"destructiveHint": False, "openWorldHint": True}
         if self.effect is Effect.MAY_USE_NETWORK and has_network:  # a script may send DELETE to an allowed host
             return {"readOnlyHint": False, "openWorldHint": True}
         return {"readOnlyHint": True, "openWorldHint": False}

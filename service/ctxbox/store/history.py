@@ -15,6 +15,7 @@ _QUERIES = load_queries("history")
 @dataclass(frozen=True)
 class ReadableSession:
     id: int
+    owner_id: int
     agent_session_id: str
     agent: str
     project: str

@@ -8,7 +8,7 @@ from typing import Any
 from psycopg import AsyncCopy
 from psycopg.rows import DictRow
 
-from ctxbox.base.documents import DocumentKind, Limits, Listing, Owner, Passage, SessionEvent, Stored
+from ctxbox.base.documents import DocumentKind, Evicted, Limits, Listing, Owner, Passage, SessionEvent, Stored
 from ctxbox.base.errors import InvalidInputError, NotFoundError
 from ctxbox.base.text import size
 from ctxbox.scheduling.pacing import paced
@@ -29,6 +29,7 @@ class Draft:
 @dataclass(frozen=True)
 class Record:
     id: int
+    project: str
     passage_count: int
     stored: Stored
 
@@ -49,7 +50,7 @@ class OutputTables:
     async def write(
         self, owner: Owner, kind: DocumentKind, drafts: Sequence[Draft], session_id: int | None
     ) -> list[Stored]:
-        """Store the drafts together, then make room for them within the quota. A handle that exists stays as it is."""
+        """Store the drafts together. A handle that exists stays as it is."""
         columns = {field.name: [getattr(draft.stored, field.name) for draft in drafts] for field in fields(Stored)}
         parameters = {**self._limits, **asdict(owner), **columns, "kind": kind.value, "session_id": session_id}
 
@@ -69,9 +70,7 @@ class OutputTables:
 
         if not drafts:
             return []
-        stored = await self._database.transact(work, limit_seconds=_WRITE_SECONDS)
-        await self._enforce_quota(owner.user_id)
-        return stored
+        return await self._database.transact(work, limit_seconds=_WRITE_SECONDS)
 
     async def replace_listing(self, owner: Owner, listing: Listing) -> int:
         parameters = asdict(owner) | asdict(listing)
@@ -114,7 +113,7 @@ class OutputTables:
 
     async def by_handle(self, owner: Owner, handle: str, session_id: int | None) -> Record | None:
         rows = await self._fetch("by_handle", **asdict(owner), handle=handle, session_id=session_id)
-        return Record(rows[0]["id"], rows[0]["passage_count"], _stored(rows[0])) if rows else None
+        return Record(rows[0]["id"], rows[0]["project"], rows[0]["passage_count"], _stored(rows[0])) if rows else None
 
     async def by_label(self, owner: Owner, source: str) -> Stored | None:
         rows = await self._fetch("by_label", **asdict(owner), source=source)
@@ -131,10 +130,14 @@ class OutputTables:
     async def expire(self) -> None:
         await self._erase(await self._fetch("too_old"))
         for row in await self._fetch("users"):
-            await self._enforce_quota(row["user_id"])
+            await self.enforce_quota(row["user_id"])
 
-    async def _enforce_quota(self, user_id: int) -> None:
-        await self._erase(await self._fetch("over_quota", user_id=user_id))
+    async def enforce_quota(self, user_id: int) -> list[Evicted]:
+        """Erase what the user has beyond the quota, and return it."""
+        rows = await self._fetch("over_quota", user_id=user_id)
+        evicted = [Evicted(row["project"], DocumentKind(row["kind"]), row["source"]) for row in rows]
+        await self._erase(rows)
+        return evicted
 
     async def _check_room_for_sessions(self, connection: Connection, parameters: dict[str, Any]) -> None:
         (held,) = await rows_of(connection, _SQL["held_for_sessions"], parameters)

@@ -22,6 +22,7 @@ class Identity:
     token_id: str
     roots: Sequence[str]
     is_admin: bool
+    is_metrics_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class TokenRecord:
     user: str
     roots: Sequence[str]
     is_admin: bool
+    is_metrics_only: bool
     created_at: datetime
     expires_at: datetime | None
     status: str
@@ -40,13 +42,25 @@ class Tokens:
         self._database = database
 
     async def create(
-        self, user: str, *, roots: Sequence[str] = (), is_admin: bool = False, lifetime: timedelta | None = None
+        self,
+        user: str,
+        *,
+        roots: Sequence[str] = (),
+        is_admin: bool = False,
+        is_metrics_only: bool = False,
+        lifetime: timedelta | None = None,
     ) -> str:
         if not 0 < len(user) <= _MAX_NAME_CHARACTERS or not user.isprintable() or user != user.strip():
             raise InvalidInputError(f"a user's name is 1 to {_MAX_NAME_CHARACTERS} printable characters, not {user!r}")
         token_id = secrets.token_hex(5)
         token = f"ctxbox_{token_id}_{secrets.token_hex(32)}"
-        grant = {"user": user, "roots": list(roots), "is_admin": is_admin, "lifetime": lifetime}
+        grant = {
+            "user": user,
+            "roots": list(roots),
+            "is_admin": is_admin,
+            "is_metrics_only": is_metrics_only,
+            "lifetime": lifetime,
+        }
         await self._database.fetch(_SQL["create"], {"id": token_id, "sha256": _digest(token), **grant})
         return token
 

@@ -1,4 +1,5 @@
 import io
+import os
 import re
 import signal
 import subprocess
@@ -7,7 +8,10 @@ import sys
 import pytest
 
 from ctxbox.client.capture import Capture
+from ctxbox.client.redirection import stdout_by_lsof
 from ctxbox.protocol.digests import MAX_RUN_OUTPUT_BYTES
+from tests.support.projects import commit_all, write
+from tests.support.real_agents import ClaudeCode, Codex, Say
 from tests.support.server import eventually, free_port, text_of
 
 BUILD = (
@@ -34,16 +38,48 @@ def test_small_output_and_stdin_pass_byte_for_byte(developer):
     assert (done.returncode, done.stdout, done.stderr) == (0, "中\udcff\0", "")
 
 
-def test_a_short_log_is_digested_only_for_an_agent_and_a_list_or_a_file_never(developer):
-    build = "seq -f 'step %g compiled' 300; echo 'error: no such module'"
-    log = run(developer, "sh", "-c", build).stdout
-    digest = run(developer, "sh", "-c", build, CLAUDECODE="1").stdout
-    assert log.count("\n") == 301
-    assert "error: no such module" in digest and "out_" in digest and len(digest) < 2000
-    (developer.project / "build.log").write_text(log)
-    for command in ("cat build.log", "grep -Hn step build.log | head -200"):
-        whole = developer.run("sh", "-c", command).stdout
-        assert run(developer, "sh", "-c", command, CLAUDECODE="1").stdout == whole
+@pytest.mark.parametrize("agent", [{}, {"CLAUDECODE": "1"}, {"CODEX_THREAD_ID": "1"}], ids=str)
+def test_a_pipeline_or_a_file_gets_everything_and_the_shells_own_reader_a_digest(developer, agent):
+    script = """
+        ctxbox run -- seq 9000 2>&1 | wc -l
+        timeout 99 ctxbox run -- seq 9000 | wc -l
+        echo "$(ctxbox run -- seq 9000)" | wc -l
+        ctxbox run -- seq 9000 > copy 2>&1; wc -l < copy
+        (cd . && ctxbox run -- seq 9000; true) > copy; wc -l < copy
+        ctxbox run -- seq 9000; true
+    """
+    *counts, digest = developer.run("bash", "-c", script, **agent).stdout.split("\n", 5)
+    assert counts == ["9000"] * 5 and "out_" in digest and len(digest) < 8192
+
+
+def test_without_proc_lsof_tells_a_shared_stdout_from_a_pipe():
+    with (
+        subprocess.Popen(["cat"], stdin=subprocess.PIPE) as sharing,
+        subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as piped,
+    ):
+        assert stdout_by_lsof(os.getpid()) == stdout_by_lsof(sharing.pid) != stdout_by_lsof(piped.pid)
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, Codex])
+def test_a_real_agent_gets_a_digest_that_goes_with_its_session_but_its_pipeline_gets_everything(kind, developer):
+    developer.run("ctxbox", "init", "--agent", kind.name)
+    agent = kind(developer)
+    agent.flags = ("-c", "sandbox_workspace_write.network_access=true")  # Codex's, to reach our server
+    counting = "ctxbox run -- seq 9000 > copy 2>&1; echo lines $(wc -l < copy) $(ctxbox run -- seq 9000 2>&1 | wc -l)"
+    *_, last = agent.run("Count", agent.shell(counting), agent.shell("ctxbox run -- seq 9000"), Say("Done."))
+    assert "lines 9000 9000" in last and re.search(r"9,000 lines: out_\w+", last)
+    assert "documents: 1" in developer.run("ctxbox", "purge", "--session", agent.session, "--yes").stdout
+
+
+@pytest.mark.anyio
+async def test_what_ran_in_a_submodule_is_read_from_the_project_but_by_no_other_user(developer, user, server):
+    library = commit_all(write(developer.home / "library", {"a": "a"}))
+    developer.run("git", "-c", "protocol.file.allow=always", "submodule", "add", str(library))
+    handle = re.search(r"out_\w+", run(developer, "sh", "-c", BUILD, cwd=developer.project / "library").stdout)[0]
+    async with user.bridge(developer.project) as client:
+        assert "step 1 compiled" in text_of(await client.call_tool("ctx_read", {"handle": handle}))
+        assert "such module" in text_of(await client.call_tool("ctx_search", {"source": handle, "queries": ["error"]}))
+    assert "no stored output" in text_of(await server.user().call("ctx_read", developer.project, handle=handle))
 
 
 def test_everything_is_printed_when_it_cannot_be_stored(developer):

@@ -86,6 +86,8 @@ def test_an_entry_from_another_install_is_updated_in_place_and_keeps_its_tuning(
         assert with_entries(config(name), with_entries(config(name, elsewhere), "")) == with_entries(config(name), "")
     tuned = with_entries(config(TOML), "").replace('"approve"', '"prompt"')
     assert with_entries(config(TOML), tuned) == tuned
+    earlier = tomllib.loads(with_entries(config(TOML), '[mcp_servers.ctxbox]\ncommand = "ctxbox"\n\n[other]\n'))
+    assert earlier["mcp_servers"]["ctxbox"]["tools"] == {"ctx_fetch_and_index": {"approval_mode": "prompt"}}
 
 
 @pytest.mark.parametrize(

@@ -24,10 +24,11 @@ def command() -> None:
 @click.argument("user")
 @click.option("--root", "roots", multiple=True, metavar="DIR", help="A host folder the user may mount. Repeatable.")
 @click.option("--admin", is_flag=True, help="Make it an administrator's token.")
+@click.option("--metrics", is_flag=True, help="Make it a token that can only scrape /metrics.")
 @click.option("--expires", type=click.FloatRange(0, 36500, min_open=True), metavar="DAYS", help="[default: never]")
-def create(user: str, roots: tuple[str, ...], admin: bool, expires: float | None) -> None:
+def create(user: str, roots: tuple[str, ...], admin: bool, metrics: bool, expires: float | None) -> None:
     """Print a new token for USER. It is shown only this once."""
-    click.echo(_tokens().create(user, list(roots), admin, expires))
+    click.echo(_tokens().create(list(roots), user=user, admin=admin, metrics=metrics, expires_days=expires))
 
 
 @command.command("list")
@@ -36,6 +37,8 @@ def list_tokens() -> None:
     rows = [["ID", "USER", "STATUS", "ADMIN", "CREATED", "EXPIRES", "ROOTS"]]
     for record in _tokens().records():
         admin = "yes" if record["is_admin"] else "no"
+        if record["is_metrics_only"]:
+            admin = "metrics"
         days = [(record[moment] or "never").partition("T")[0] for moment in ("created_at", "expires_at")]
         roots = ", ".join(record["roots"]) or "none"
         rows.append([record["id"], record["user"], record["status"], admin, *days, roots])

@@ -71,6 +71,7 @@ DIALECT = Dialect(
     project_variable="CLAUDE_PROJECT_DIR",
     session_variable="CLAUDE_CODE_SESSION_ID",
     shell_variable="CLAUDECODE",
+    captures_in_file=True,
     guests={"cursor": "cursor_version", "vscode": "timestamp"},
     machine_prompts=(TASK_NOTIFICATION,),
     transcript_message=_transcript_message,

@@ -20,6 +20,7 @@ DIALECT = Dialect(
     equipped_subagents=("default",),
     transcript_message=_transcript_message,
     replaces=("mcp",),
+    session_variable="CODEX_THREAD_ID",
     shell_variable="CODEX_THREAD_ID",
     rules_files=("AGENTS.override.md", "AGENTS.md"),
 )

@@ -97,7 +97,11 @@ def _answers(questions: list[Payload], response: str) -> seen.AskUser:
 def _configs(programs: Programs) -> tuple[ConfigFile, ...]:
     # Without the approval mode, every call fails where Codex is set never to ask.
     server = launching.server_entry(
-        "mcp_servers", programs, env_vars=_FORWARDED_VARIABLES, default_tools_approval_mode="approve"
+        "mcp_servers",
+        programs,
+        env_vars=_FORWARDED_VARIABLES,
+        default_tools_approval_mode="approve",
+        tools={"ctx_fetch_and_index": {"approval_mode": "prompt"}},  # a URL can carry data out
     )
     return (
         ConfigFile(".codex/config.toml", (server,)),

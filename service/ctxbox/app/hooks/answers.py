@@ -113,7 +113,7 @@ class Router:
             return ""
         output = shorter.text
         if not shorter.lossless:
-            owner = Owner(user_id, session.project)
+            owner = Owner(user_id, session.project, stored_by=session.id)
             stored = await self._offload.store(owner, Document(results.source(call.action), call.output))
             output = shorter.with_handle(stored.handle)
         self.count(user_id, session, "replaced results", abilities.as_shown(delivery.payload, output), shown_bytes)

@@ -18,11 +18,15 @@ from ctxbox.base.errors import InvalidInputError
 from ctxbox.protocol.hooks import EVENT_KEY, PROBE_KEY
 from ctxbox.sessions import observations as seen
 from ctxbox.store.database import Database
-from ctxbox.store.sessions import sessions_of_call
+from ctxbox.store.sessions import list_sessions, sessions_of_call
 
 MAX_BATCH_EVENTS = 1000
 
 _RESTORING_STARTS = (seen.SessionStarted(seen.Start.COMPACTED), seen.SessionStarted(seen.Start.RESUMED))
+_NO_RECORD = (
+    "ctxbox has no record of this conversation so far: it expired, was erased, or began without ctxbox. "
+    "Handles from before now may not open, and a snapshot will hold only what follows."
+)
 _log = logging.getLogger(__name__)
 
 
@@ -82,7 +86,15 @@ class Events:
                 self._router.count(user_id, session, "snapshots", snapshot)
                 context = "\n".join(filter(None, (snapshot, answer.context)))
                 answer = replace(answer, context=context, restores=bool(snapshot))
+            if seen.SessionStarted(seen.Start.RESUMED) in observations and await self._has_no_prompt(
+                user_id, session.id
+            ):
+                answer = replace(answer, context=f"{answer.context}\n{_NO_RECORD}".lstrip())
         return answer
+
+    async def _has_no_prompt(self, user_id: int, session_id: int) -> bool:
+        found = await list_sessions(self._database, user_id, session_id=session_id, limit=1)
+        return not any(session.goal for session in found)
 
 
 def _probe(line: bytes) -> str:

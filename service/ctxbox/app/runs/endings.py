@@ -44,6 +44,6 @@ async def stderr_of(run: Run, source: str, call: Call, offload: Offload) -> str:
         return f"stderr:\n{report.stderr_excerpt(stderr)}"
     if len(stderr) <= _SHOWN_STDERR_BYTES:
         return f"[Exit 0, but stderr had: {report.stderr_excerpt(stderr)}]"
-    kept = await offload.keep(await call.owner(), f"stderr of {source}", report.decode(stderr))
+    kept = await offload.keep(await call.storing_owner(), f"stderr of {source}", report.decode(stderr))
     where = f"ctx_read {kept.stored.handle}" if kept.stored else "it could not be stored, so rerun with 2>&1"
     return f"[Exit 0, but stderr had {len(stderr):,} bytes: {where}]"

@@ -1,15 +1,12 @@
 """The output of a command that `ctxbox run` ran on a laptop."""
 
-import asyncio
-
 from ctxbox.agents.table import shown_of_command
 from ctxbox.app.caller import Caller
 from ctxbox.app.offload import Offload
 from ctxbox.app.sessions.lookup import SessionLookup
 from ctxbox.base.errors import UnavailableError
-from ctxbox.base.text import RESULT_LIMIT_BYTES, size
+from ctxbox.base.text import size
 from ctxbox.compressor.digest.output import DEFAULT_LIMIT_BYTES
-from ctxbox.routing.results import shorter_log
 from ctxbox.store.savings import SavingsEntry, SavingsStore
 
 
@@ -19,18 +16,15 @@ class LocalRuns:
         self._lookup = lookup
         self._savings = savings
 
-    async def digest(self, caller: Caller, command: str, output: str, *, reader: str, failed: bool) -> str:
+    async def digest(
+        self, caller: Caller, command: str, output: str, *, reader: str, session: str, failed: bool
+    ) -> str:
         """`reader` is an agent's name, "terminal", or empty. On an error the laptop prints it all."""
-        owner = await self._lookup.owner_of(caller)
+        owner = await self._lookup.owner_of_command(caller, reader, session)
         kept = await self._offload.keep(owner, command, output)
         if not kept.stored:
             raise UnavailableError(kept.problem)
-        is_small = size(kept.text) <= RESULT_LIMIT_BYTES
-        shorter = await asyncio.to_thread(shorter_log, command, kept.text) if is_small else None
-        if shorter:
-            digest = shorter.with_handle(kept.stored.handle)
-        else:
-            digest = await self._offload.shorten(owner, kept, limit_bytes=DEFAULT_LIMIT_BYTES)
+        digest = await self._offload.shorten(owner, kept, limit_bytes=DEFAULT_LIMIT_BYTES)
         if reader != "terminal":
             shown = shown_of_command(reader, size(output), failed=failed)
             self._savings.add(SavingsEntry(owner.user_id, owner.project, "ctxbox run", shown, size(digest)))

@@ -3,6 +3,7 @@
 import asyncio
 import posixpath
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 
 from ctxbox.agents.contract import CallOrigin
@@ -69,6 +70,14 @@ class SessionLookup:
 
     async def owner_of(self, caller: Caller) -> Owner:
         return await self.of_request(caller).owner()
+
+    async def owner_of_command(self, caller: Caller, agent: str, session: str) -> Owner:
+        """For the output of a command that an agent ran, perhaps in a submodule or another folder of its choice."""
+        user_id = caller.identity.user_id
+        found = await sessions.sessions_of_call(self._database, user_id, agent, CallOrigin(session=session))
+        if found:
+            return Owner(user_id, found[0].project, stored_by=found[0].id)
+        return replace(await self.owner_of(caller), is_portable=True)
 
     async def _session_of_call(self, caller: Caller, tool: str, arguments: object) -> CurrentSession | None:
         """The one that the call's `_meta` ties it to, or else that announced its arguments. None unless exactly one."""

@@ -4,6 +4,7 @@ from ctxbox.base.errors import InvalidInputError, NotFoundError
 from ctxbox.store import history, sessions
 from ctxbox.store.database import Database
 from ctxbox.store.purge import purge
+from ctxbox.store.tokens import Identity
 from ctxbox.workspace.mirror.store import Mirrors
 
 
@@ -31,6 +32,20 @@ async def share_session(database: Database, user_id: int, prefix: str, reader: s
     elif not await history.revoke(database, user_id, session.agent_session_id, reader_id):
         raise NotFoundError(f"session {session.agent_session_id} was not shared with {reader}")
     return session.agent_session_id
+
+
+async def leave_share(database: Database, identity: Identity, prefix: str, named: str | None) -> str | None:
+    """End a share with this user, who may name its owner or themselves. Returns the session's id, if there was one."""
+    shared = await history.readable_sessions(database, identity.user_id, project=None)
+    shared = [session for session in shared if named in (None, identity.user, session.shared_by)]
+    found = [session for session in shared if session.agent_session_id == prefix]
+    found = found or [session for session in shared if session.agent_session_id.startswith(prefix)]
+    if len({(session.shared_by, session.agent_session_id) for session in found}) > 1:
+        raise InvalidInputError(f"several shared sessions start with {prefix!r}; give more of the id, and its owner")
+    if not found:
+        return None
+    await history.revoke(database, found[0].owner_id, found[0].agent_session_id, identity.user_id)
+    return found[0].agent_session_id
 
 
 async def erase(

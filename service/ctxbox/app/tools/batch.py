@@ -67,7 +67,7 @@ class Batches:
         self._output_store = output_store
 
     async def execute(self, call: Call, batch: BatchRequest) -> Reply:
-        owner = await call.owner()
+        owner = await call.storing_owner()
         room = text.RESULT_LIMIT_BYTES // 2 if batch.queries else text.RESULT_LIMIT_BYTES
         share = room // len(batch.commands) - 2
         runs = [

@@ -54,7 +54,7 @@ class Fetching:
 
     async def fetch(self, call: Call, given: FetchRequest) -> Reply:
         self._executor.permit(Policy.FETCH)
-        owner = await call.owner()
+        owner = await call.storing_owner()
         source = _source(given)
         cached = None if given.force else await self._output_store.find(owner, source)
         if cached and cached.age_seconds < self._cache_seconds:

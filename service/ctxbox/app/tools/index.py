@@ -13,9 +13,10 @@ from ctxbox.app.runs.execute import Executor
 from ctxbox.app.tools.reply import Reply
 from ctxbox.app.tools.script_request import Encoding, Script
 from ctxbox.base import text
-from ctxbox.base.documents import Document, Listing, Owner, Stored
+from ctxbox.base.documents import Document, Evicted, Listing, Owner, Stored
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.outputs.output_store import OutputStore
+from ctxbox.outputs.rendering import evictions
 from ctxbox.sandbox import report
 from ctxbox.sandbox.runner import InputPath, Outcome
 from ctxbox.scheduling.fair_share import FairShare
@@ -50,7 +51,7 @@ class Indexing:
         self._share = share
 
     async def index(self, call: Call, given: IndexRequest) -> Reply:
-        owner = await call.owner()
+        owner = await call.storing_owner()
         source = label(given.source or "")
         if given.path:
             place = InputPath(given.path, load=False, encoding=given.encoding)
@@ -58,7 +59,9 @@ class Indexing:
                 return await self._index_files(call, owner, place, source)
         content = await self._offload.redact(text.clean(given.content or ""))
         document = Document(source or label(content), content)
-        return Reply(_summary(await self._output_store.index(owner, [document]), ""))
+        evicted: list[Evicted] = []
+        stored = await self._output_store.index(owner, [document], evicted.extend)
+        return Reply(_summary(stored, evictions(evicted, owner.project)))
 
     async def _index_files(self, call: Call, owner: Owner, place: InputPath, source: str) -> Reply:
         script = Script(language="python", code=_READER, timeout=_READING_MS)
@@ -71,7 +74,9 @@ class Indexing:
                 raise InvalidInputError(f"{place.path} was not indexed. {remarks}")
             fields = _fields(run.result.stdout)
             folder = next(fields)
-            stored = await self._output_store.index(owner, self._documents(fields, lead))
+            evicted: list[Evicted] = []
+            stored = await self._output_store.index(owner, self._documents(fields, lead), evicted.extend)
+        remarks = f"{remarks}\n{evictions(evicted, owner.project)}".strip()
         gone = await self._output_store.replace_listing(owner, _listing(lead, folder, stored)) if folder else 0
         if gone:
             remarks = f"Removed {gone:,} indexed earlier that the folder does not list any more.\n{remarks}"

@@ -74,7 +74,7 @@ class Scripts:
         stdout_bytes = text.size(stdout)
         baseline = await call.would_see(stdout_bytes + len(run.result.stderr), failed=failed)
         if stdout_bytes > room or (stdout and run.seconds > _CLIENT_PATIENCE_SECONDS):
-            owner = await call.owner()
+            owner = await call.storing_owner()
             kept = await self._offload.keep(owner, source, stdout)
             stdout = await self._offload.shorten(owner, kept, limit_bytes=room, queries=[intent] if intent else [])
         words = "\n".join(filter(None, (stdout, ending))) if ending or stdout.strip() else report.NO_OUTPUT

@@ -95,6 +95,9 @@ class Searching:
         if session_id is not None:
             await self._catch_up(owner, session_id)
         handles = [wanted.source] if wanted.source and is_handle(wanted.source) else None
+        if handles:  # `ctxbox run` may have stored it in another project
+            record = await self._output_store.open(owner, handles[0], session_id=session_id)
+            owner = Owner(owner.user_id, record.project)
         results = await self._output_store.search(
             owner,
             wanted.queries,

@@ -4,10 +4,10 @@ import contextlib
 import os
 import shlex
 import sys
+from urllib.parse import urlencode
 
 import click
 
-from ctxbox.agents.dialect import SMALL_RESULT_BYTES
 from ctxbox.agents.table import DIALECTS
 from ctxbox.base.errors import CtxboxError, InvalidInputError
 from ctxbox.base.text import RESULT_LIMIT_BYTES
@@ -25,27 +25,24 @@ _ANSWER_SECONDS = 60
 def command(words: tuple[str, ...]) -> None:
     """Run a command on this machine, print a digest of its output, and keep its exit code.
 
-    The whole output is stored under a handle. If it is small or cannot be stored, all of it is printed.
+    The whole output is stored under a handle. All of it is printed if it is small, if it cannot be stored,
+    or if you pipe it or redirect it to a file.
     """
     with contextlib.closing(Capture(sys.stdout.buffer)) as capture:
         exit_code = run_captured(words, capture)
-        line = shlex.join(words)
-        if not capture.is_released and _needs_digest(line, capture):
-            _print_digest(line, capture, failed=exit_code != 0)
+        if not capture.is_released and capture.size_bytes > RESULT_LIMIT_BYTES and _is_for_reading():
+            _print_digest(shlex.join(words), capture, failed=exit_code != 0)
         else:
             capture.release()
     sys.exit(exit_code)
 
 
-def _needs_digest(line: str, capture: Capture) -> bool:
-    """Long output always does. For an agent, so does a shorter log that its hook would digest."""
-    if capture.size_bytes > RESULT_LIMIT_BYTES:
-        return True
-    if capture.size_bytes <= SMALL_RESULT_BYTES or _reader() not in DIALECTS:
-        return False
-    from ctxbox.routing.results import shorter_log  # slow to import
+def _is_for_reading() -> bool:
+    """Whether a person or an agent gets our output. A pipeline or a file must get all of it."""
+    from ctxbox.client.redirection import is_redirected  # slow to import
 
-    return shorter_log(line, capture.ends(RESULT_LIMIT_BYTES)) is not None
+    dialect = DIALECTS.get(_reader())
+    return sys.stdout.isatty() or not is_redirected(agent_captures_in_file=bool(dialect and dialect.captures_in_file))
 
 
 def _reader() -> str:
@@ -79,7 +76,9 @@ def _stored(line: str, capture: Capture, failed: bool) -> str:
             body = f"{' '.join(line.split())[:1000]}\n{output}".encode()
         case _:
             raise InvalidInputError("the command may print a secret file, so its output is not stored")
-    path = f"/v1/digests?reader={_reader()}&failed={failed:d}"
+    dialect = DIALECTS.get(_reader())
+    session = os.environ.get(dialect.session_variable, "") if dialect else ""
+    path = "/v1/digests?" + urlencode({"reader": _reader(), "session": session, "failed": failed}, errors="replace")
     with contextlib.closing(Server(login)) as server:
         headers = workspace_headers(checkout_root(folder)) | {"Content-Type": "text/plain; charset=utf-8"}
         return str(server.call("POST", path, body, headers, seconds=_ANSWER_SECONDS)["digest"])

@@ -105,16 +105,17 @@ def export(session: str, output: IO[bytes]) -> None:
 
 @command.command()
 @click.argument("session")
-@click.argument("user")
-@click.option("--revoke", is_flag=True, help="End the share.")
-def share(session: str, user: str, revoke: bool) -> None:
+@click.argument("user", required=False)
+@click.option("--revoke", is_flag=True, help="End the share. With no USER, end one that was made with you.")
+def share(session: str, user: str | None, revoke: bool) -> None:
     """Let a teammate's agent read one. The start of its id is enough."""
+    if user is None and not revoke:
+        raise click.UsageError("name the USER to share it with")
     with _server() as server:
-        whole_id = server.call("POST", "/v1/sessions/share", {"session": session, "user": user, "revoke": revoke})[
-            "session"
-        ]
+        answer = server.call("POST", "/v1/sessions/share", {"session": session, "user": user, "revoke": revoke})
+    whole_id = answer["session"]
     if revoke:
-        echo(f"{user} can no longer read session {whole_id}.")
+        echo(f"{answer['reader']} can no longer read session {whole_id}.")
     else:
         echo(f"{user} can read all of session {whole_id}, also what is added to it later.")
         echo(f'Their agent gets its recap from ctx_search with the source "{whole_id}". --revoke ends this.')

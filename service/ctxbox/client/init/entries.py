@@ -145,23 +145,32 @@ def _edit_toml(config: ConfigFile, text: str, *, adding: bool) -> str:
         elif entry.is_ours(present):
             document = tomlkit.parse(text)
             if adding:
-                _at(document, entry.path).update(outdated(entry, present))
+                _at(document, entry.path).update(_on_single_lines(outdated(entry, present)))
             text = tomlkit.dumps(document) if adding else _remove_table(document, entry)
     tomllib.loads(text)
     return text.replace("\n", "\r\n") if has_crlf else text
 
 
 def _add_table(text: str, entry: Member) -> str:
-    table = f"[{'.'.join(entry.path)}]\n{tomlkit.dumps(entry.value)}"
+    table = f"[{'.'.join(entry.path)}]\n{tomlkit.dumps(_on_single_lines(entry.value))}"
     appended = f"{text}\n{table}" if text else table
     try:
         tomllib.loads(appended)
     except tomllib.TOMLDecodeError:  # the parent is an inline table, which no later header may extend
-        document, inline = tomlkit.parse(text), tomlkit.inline_table()
-        inline.update(entry.value)
-        _at(document, entry.path[:-1])[entry.path[-1]] = inline
+        document = tomlkit.parse(text)
+        _at(document, entry.path[:-1]).update(_on_single_lines({entry.path[-1]: entry.value}))
         return tomlkit.dumps(document)
     return appended
+
+
+def _on_single_lines(members: Mapping[str, object]) -> dict[str, object]:
+    """The members with each table among them made inline, so that none needs a header of its own."""
+    result = dict(members)
+    for key, value in members.items():
+        if isinstance(value, Mapping):
+            result[key] = table = tomlkit.inline_table()
+            table.update(_on_single_lines(value))
+    return result
 
 
 def _remove_table(document: tomlkit.TOMLDocument, entry: Member) -> str:

@@ -54,6 +54,8 @@ async def sign_in(request: Request) -> Response:
     identity = await services.tokens.identify(form.get("token", "").strip())
     if identity is None:
         return _form(request, form.get("next", ""), "This token is unknown, expired or revoked.")
+    if identity.is_metrics_only:
+        return _form(request, form.get("next", ""), "This token can only scrape /metrics.")
     reply = RedirectResponse(_own_page(form.get("next", "")), 303, HEADERS)
     _set_cookie(request, reply, await sign_ins.begin(services.database, identity))
     return reply

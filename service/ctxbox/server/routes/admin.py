@@ -1,4 +1,4 @@
-"""What only administrators may read: the audit log and the metrics."""
+"""What operators read: the audit log and the metrics."""
 
 import uuid
 from datetime import timedelta
@@ -33,7 +33,9 @@ async def _audit(request: Request) -> Response:
 
 
 async def _metrics(request: Request) -> Response:
-    require_admin(request)
+    identity = caller_of(request).identity
+    if not (identity.is_metrics_only or identity.is_admin):
+        raise DeniedError("this needs a token from `ctxbox token create prometheus --metrics`")
     return Response(generate_latest(services_of(request).telemetry.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

@@ -15,6 +15,7 @@ _MAX_BODY_BYTES = 4 * MAX_RUN_OUTPUT_BYTES  # a byte that is not UTF-8 arrives a
 
 class _Run(BaseModel):
     reader: str = ""  # an agent's name, "terminal", or empty for some other program
+    session: str = ""  # the agent's id for its conversation, if it tells its commands
     failed: bool = False
 
 
@@ -24,7 +25,9 @@ async def _digest(request: Request) -> Response:
     body = await read_body(request, _MAX_BODY_BYTES)
     command, _, output = clean(body.decode(errors="replace")).partition("\n")
     local_runs = services_of(request).local_runs
-    digest = await local_runs.digest(caller_of(request), command, output, reader=run.reader, failed=run.failed)
+    digest = await local_runs.digest(
+        caller_of(request), command, output, reader=clean(run.reader), session=clean(run.session), failed=run.failed
+    )
     return JSONResponse({"digest": digest})
 
 

@@ -8,7 +8,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from ctxbox.app.sessions.management import erase, find_session, share_session
+from ctxbox.app.sessions.management import erase, find_session, leave_share, share_session
+from ctxbox.base.errors import NotFoundError
 from ctxbox.base.text import clean
 from ctxbox.server.requests import caller_of, read_model, read_query, services_of
 from ctxbox.store import sessions
@@ -31,7 +32,7 @@ class _Selection(BaseModel):
 
 class _Share(BaseModel):
     session: Name
-    user: Name
+    user: Name | None = None
     revoke: bool = False
 
 
@@ -72,9 +73,13 @@ async def _events(request: Request) -> Response:
 async def _share(request: Request) -> Response:
     wanted = await read_model(request, _Share)
     database = services_of(request).database
-    user_id = caller_of(request).identity.user_id
-    session = await share_session(database, user_id, wanted.session, wanted.user, revoke=wanted.revoke)
-    return JSONResponse({"session": session})
+    identity = caller_of(request).identity
+    if wanted.revoke and (session := await leave_share(database, identity, wanted.session, wanted.user)):
+        return JSONResponse({"session": session, "reader": identity.user})
+    if wanted.user is None:
+        raise NotFoundError(f"no session {wanted.session!r} is shared with you; for one of your own, name its reader")
+    session = await share_session(database, identity.user_id, wanted.session, wanted.user, revoke=wanted.revoke)
+    return JSONResponse({"session": session, "reader": wanted.user})
 
 
 async def _purge(request: Request) -> Response:

@@ -1,7 +1,7 @@
 -- name: readable
 -- A user's sessions in a project, and those shared with them from any; most recently active first.
 -- One that holds only its rules and its branch has no work in it.
-SELECT s.id, agent_session_id, agent, project, branch, last_seen_at,
+SELECT s.id, s.user_id AS owner_id, agent_session_id, agent, project, branch, last_seen_at,
     extract(epoch FROM now() - last_seen_at)::float8 AS age_seconds,
     CASE WHEN s.user_id <> %(user_id)s THEN users.name END AS shared_by,
     coalesce((SELECT left(text, 200) FROM events WHERE session_id = s.id AND category = 'prompt' ORDER BY id LIMIT 1), '')

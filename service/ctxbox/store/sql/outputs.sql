@@ -20,8 +20,9 @@ WHERE user_id = %(user_id)s AND md5(project) = md5(%(project)s) AND project = %(
 
 -- name: add_documents
 -- Adds the documents that are not there yet, and renews the others. Nothing, if their session is not this user's.
-INSERT INTO documents (user_id, project, kind, session_id, handle, source, size_bytes, line_count)
-SELECT %(user_id)s, %(project)s, %(kind)s, %(session_id)s, *
+INSERT INTO documents (user_id, project, kind, session_id, stored_by, is_portable, handle, source, size_bytes, line_count)
+SELECT %(user_id)s, %(project)s, %(kind)s, %(session_id)s,
+    (SELECT id FROM sessions WHERE id = %(stored_by)s FOR KEY SHARE), %(is_portable)s, given.*
 FROM unnest(%(handle)s::text[], %(source)s::text[], %(size_bytes)s::bigint[], %(line_count)s::integer[])
     AS given (handle, source, size_bytes, line_count)
 WHERE %(session_id)s::bigint IS NULL
@@ -71,7 +72,7 @@ WHERE event_id IS NOT NULL AND document_id = (
 -- A document, if this caller may see it. A session's events and outputs last as long as the session does, and its
 -- outputs can be read from a fork of it too, or by a call that names no session.
 SELECT *, extract(epoch FROM now() - stored_at)::float8 AS age_seconds FROM documents
-WHERE handle = %(handle)s AND user_id = %(user_id)s AND project = %(project)s
+WHERE handle = %(handle)s AND user_id = %(user_id)s AND (project = %(project)s OR is_portable)
   AND (session_id = %(session_id)s
        OR session_id IS NOT NULL AND kind = 'output'
        OR session_id IS NULL AND stored_at > now() - %(retention_days)s * interval '1 day')
@@ -103,17 +104,28 @@ WHERE stored_at <= now() - %(retention_days)s * interval '1 day' AND (session_id
 SELECT DISTINCT user_id FROM documents
 
 -- name: over_quota
--- What is left once sessions' outputs, and then the user's newest documents, have filled the quota. The first test
--- saves sorting in the usual case.
-SELECT id, size_bytes FROM (
-    SELECT id, size_bytes, is_held, sum(size_bytes) OVER newer AS bytes, count(*) OVER newer AS documents
-    FROM documents, LATERAL (SELECT session_id IS NOT NULL AND kind = 'output' AS is_held) AS holding
+-- What is left once the quota has been filled: first with sessions' outputs, then with the newest other outputs up to
+-- half of it, then with the newest of the rest. An output may be beyond repeating, while a file can be indexed again.
+-- The test in `owned` saves sorting in the usual case.
+WITH owned AS (
+    SELECT id, project, kind, source, size_bytes, stored_at, session_id IS NOT NULL AND kind = 'output' AS is_held
+    FROM documents
     WHERE user_id = %(user_id)s AND (
         SELECT sum(size_bytes) > %(quota_bytes)s OR count(*) > %(quota_documents)s
         FROM documents WHERE user_id = %(user_id)s
     )
-    WINDOW newer AS (ORDER BY is_held DESC, stored_at DESC, id DESC)
-) AS running
+), ranked AS (
+    SELECT *, kind = 'output'
+        AND sum(size_bytes) OVER newer_alike <= %(quota_bytes)s / 2
+        AND count(*) OVER newer_alike <= %(quota_documents)s / 2 AS is_recent_output
+    FROM owned
+    WINDOW newer_alike AS (PARTITION BY kind, is_held ORDER BY stored_at DESC, id DESC)
+), running AS (
+    SELECT *, sum(size_bytes) OVER kept AS bytes, count(*) OVER kept AS documents
+    FROM ranked
+    WINDOW kept AS (ORDER BY is_held DESC, is_recent_output DESC, stored_at DESC, id DESC)
+)
+SELECT id, project, kind, source, size_bytes FROM running
 WHERE NOT is_held AND (bytes > %(quota_bytes)s OR documents > %(quota_documents)s)
 
 -- name: erase

@@ -16,16 +16,21 @@ DELETE FROM session_shares shares USING sessions s
 WHERE s.id = shares.session_id AND s.user_id = %(user_id)s
     AND s.project = coalesce(%(project)s, s.project) AND s.agent_session_id = coalesce(%(session)s, s.agent_session_id);
 
+-- name: outputs_and_documents
+-- Of a session: what its calls and its hooks stored, and what was folded. Passages and their index go with them.
+DELETE FROM documents
+WHERE user_id = %(user_id)s AND project = coalesce(%(project)s, project) AND (
+    %(session)s::text IS NULL
+    OR coalesce(session_id, stored_by) IN (
+        SELECT id FROM sessions WHERE user_id = %(user_id)s AND agent_session_id = %(session)s
+    )
+);
+
 -- name: sessions
 -- Their call links go with them.
 DELETE FROM sessions s
 WHERE s.user_id = %(user_id)s
     AND s.project = coalesce(%(project)s, s.project) AND s.agent_session_id = coalesce(%(session)s, s.agent_session_id);
-
--- name: outputs_and_documents
--- Their passages and index go with them, as a session's search copy went with it. No one session owns the rest.
-DELETE FROM documents
-WHERE user_id = %(user_id)s AND project = coalesce(%(project)s, project) AND %(session)s::text IS NULL;
 
 -- name: statistics
 DELETE FROM savings

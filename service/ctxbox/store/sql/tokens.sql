@@ -3,19 +3,19 @@
 WITH owner AS (
     INSERT INTO users (name) VALUES (%(user)s) ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING id
 )
-INSERT INTO tokens (id, user_id, sha256, roots, is_admin, expires_at)
-SELECT %(id)s, id, %(sha256)s, %(roots)s, %(is_admin)s, now() + %(lifetime)s::interval FROM owner
+INSERT INTO tokens (id, user_id, sha256, roots, is_admin, is_metrics_only, expires_at)
+SELECT %(id)s, id, %(sha256)s, %(roots)s, %(is_admin)s, %(is_metrics_only)s, now() + %(lifetime)s::interval FROM owner
 ON CONFLICT (sha256) DO NOTHING;
 
 -- name: identify
 -- Who holds this token, if it is still good.
-SELECT users.id AS user_id, users.name AS user, tokens.id AS token_id, roots, is_admin
+SELECT users.id AS user_id, users.name AS user, tokens.id AS token_id, roots, is_admin, is_metrics_only
 FROM tokens JOIN users ON users.id = user_id
 WHERE sha256 = %(sha256)s AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > now());
 
 -- name: list
 -- Every token, oldest first.
-SELECT tokens.id, users.name AS user, roots, is_admin, tokens.created_at, expires_at,
+SELECT tokens.id, users.name AS user, roots, is_admin, is_metrics_only, tokens.created_at, expires_at,
     CASE WHEN revoked_at IS NOT NULL THEN 'revoked' WHEN expires_at <= now() THEN 'expired' ELSE 'active' END AS status
 FROM tokens JOIN users ON users.id = user_id
 ORDER BY tokens.created_at;
