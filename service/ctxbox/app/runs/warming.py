@@ -11,6 +11,8 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from cachetools import FIFOCache
+
 from ctxbox.agents.received import Delivery
 from ctxbox.app.caller import Caller
 from ctxbox.base.background import Background, reply_sent
@@ -47,13 +49,17 @@ class _Conversation:
     prompted_at: datetime
 
 
+def _latest() -> FIFOCache[Any, Any]:
+    return FIFOCache(_REMEMBERED)
+
+
 @dataclass
 class _User:
-    """Each table has its oldest entry first."""
+    """What is remembered of one user: the workspaces as last given, the conversations, and the projects warmed."""
 
-    workspaces: dict[_Name, WorkspaceRef | None] = field(default_factory=dict)  # as a call or a bridge last gave them
-    conversations: dict[tuple[str, str], _Conversation] = field(default_factory=dict)
-    projects: dict[_Name, str] = field(default_factory=dict)  # of the workspaces that were warmed
+    workspaces: FIFOCache[_Name, WorkspaceRef | None] = field(default_factory=_latest)
+    conversations: FIFOCache[tuple[str, str], _Conversation] = field(default_factory=_latest)
+    projects: FIFOCache[_Name, str] = field(default_factory=_latest)
     due: dict[_Name, WorkspaceRef | None] = field(default_factory=dict)
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -89,20 +95,22 @@ class Warming:
             elif self._is_recent(delivery.at):
                 has_stayed = known and is_within(known.folder, delivery.checkout.root)
                 folder = known.folder if known and has_stayed else delivery.checkout.folder
-                _keep(conversations, key, _Conversation(delivery.project, folder, delivery.at))
+                conversations[key] = _Conversation(delivery.project, folder, delivery.at)
                 workspace = self._likely_workspace(caller, delivery.checkout.root, folder)
                 self._warm_soon(user_id, delivery.project, workspace)
 
     def _note_workspace(self, user_id: int, workspace: WorkspaceRef | None) -> None:
         if isinstance(workspace, Mirror):
             workspace = replace(workspace, placeholders=NO_PLACEHOLDERS)  # they are many, and warming needs none
-        _keep(self._users[user_id].workspaces, _name_of(workspace), workspace)
+        known = self._users[user_id].workspaces
+        known.pop(_name_of(workspace), None)  # so that it is listed last
+        known[_name_of(workspace)] = workspace
 
     def _likely_workspace(self, caller: Caller, root: str, folder: str) -> WorkspaceRef | None:
         """The folder as it was last used; or the last used in its checkout; or as a direct client would name it."""
         known = self._users[caller.identity.user_id].workspaces
         roots = tuple(caller.identity.roots)
-        names = [folder, *(name for name in reversed(known) if name and is_within(name, root))]
+        names = [folder, *(name for name in reversed(list(known)) if name and is_within(name, root))]
         workspace = next((known[name] for name in names if name in known), None)
         if workspace:
             return replace(workspace, roots=roots) if isinstance(workspace, HostFolder) else workspace
@@ -117,7 +125,7 @@ class Warming:
                 return
             self._background.spawn(self._warm(user_id, name))
         user.due[name] = workspace
-        _keep(user.projects, name, project)
+        user.projects[name] = project
 
     async def _warm(self, user_id: int, name: _Name) -> None:
         await reply_sent()
@@ -170,10 +178,3 @@ def _ends(delivery: Delivery) -> bool:
 
 def _name_of(workspace: WorkspaceRef | None) -> _Name:
     return workspace.name if workspace else None
-
-
-def _keep(table: dict[Any, Any], key: object, value: object) -> None:
-    table.pop(key, None)
-    table[key] = value
-    if len(table) > _REMEMBERED:
-        del table[next(iter(table))]
