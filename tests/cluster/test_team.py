@@ -84,7 +84,7 @@ async def test_two_laptops_sync_run_and_compact_through_the_ingress(team, users,
                 return text_of(await client.call_tool("ctx_execute", {"language": language, "code": code} | more))
 
             code = "cat name.txt; git log --format=%s; grep -rs hunter2 .; true"
-            assert await execute("shell", code) == f"unnamed\nStart the {animal}\n"
+            assert (await execute("shell", code)).startswith(f"unnamed\nStart the {animal}\n\nHidden")
             write(laptop.project, {"name.txt": f"{animal}!\n"})
             laptop.hook("PostToolUse", tool_name="Edit", tool_input={"file_path": str(laptop.project / "name.txt")})
             assert await execute("python", "print(open('name.txt').read(), end='')") == f"{animal}!\n"

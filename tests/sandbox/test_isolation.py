@@ -93,7 +93,7 @@ async def test_git_works_without_its_credentials_even_when_a_secret_is_tracked(u
     write(project, {"a.txt": "two\n"})
     code = "set -e; git log --format=%s; git status -s; git diff --name-only; git remote get-url origin"
     shown = await user.output(project, "shell", code + "; ! grep -r hunter2 .")
-    assert shown == "Add a\n M a.txt\na.txt\nhttps://example.com/p.git\n"
+    assert shown.partition("\nHidden")[0] == "Add a\n M a.txt\na.txt\nhttps://example.com/p.git\n"
 
 
 async def test_a_linked_worktree_has_git_only_if_its_repository_is_within_the_roots(server, user, project):

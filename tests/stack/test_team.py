@@ -27,10 +27,12 @@ async def test_two_laptops_sync_run_and_compact_over_tls_and_see_only_their_own_
     for animal, laptop in laptops.items():
         async with stack.bridge(laptop) as client:
             script = {"language": "shell", "code": "cat name.txt; git log --format=%s; grep -rs hunter2 .; true"}
-            assert text_of(await client.call_tool("ctx_execute", script)) == f"unnamed\nStart the {animal}\n"
+            reply = text_of(await client.call_tool("ctx_execute", script))
+            assert reply.startswith(f"unnamed\nStart the {animal}\n\nHidden")
             write(laptop.project, {"name.txt": f"{animal}!\n"})
             laptop.hook("PostToolUse", tool_name="Edit", tool_input={"file_path": str(laptop.project / "name.txt")})
-            assert text_of(await client.call_tool("ctx_execute", script)) == f"{animal}!\nStart the {animal}\n"
+            reply = text_of(await client.call_tool("ctx_execute", script))
+            assert reply.startswith(f"{animal}!\nStart the {animal}\n\nHidden")
 
     for animal, laptop in laptops.items():
         laptop.hook("PreCompact")

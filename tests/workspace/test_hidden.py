@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import unicodedata
+from dataclasses import fields
 
 import pytest
 from hypothesis import given
@@ -10,8 +11,10 @@ from pathspec import GitIgnoreSpec
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.base.path_patterns import rebased_lines
 from ctxbox.client.hidden_paths import HiddenPaths
+from ctxbox.client.secret_patterns import remember_secret_patterns
 from ctxbox.client.sync.surroundings import surroundings_of
-from ctxbox.config.project import parse_project_config
+from ctxbox.config.hide import KEYS
+from ctxbox.config.project import ProjectConfig, parse_project_config
 from ctxbox.workspace.hidden import HiddenRules
 from tests.support.projects import write
 from tests.support.server import environment
@@ -34,6 +37,11 @@ def config_hiding(pattern):
 def test_the_quick_check_never_changes_a_verdict(pattern, start, path):
     pattern = start + pattern.lstrip("/") if start else pattern
     assert HiddenRules((), [pattern]).hides(path) == GitIgnoreSpec.from_lines([pattern]).match_file(path)
+
+
+@given(st.lists(st.tuples(st.sampled_from(["", "!"]), PATTERNS).map("".join), max_size=5), PATHS)
+def test_leaving_out_the_lines_that_cannot_match_never_changes_a_verdict(lines, path):
+    assert HiddenRules((), lines).hides(path) == GitIgnoreSpec.from_lines(lines).match_file(path)
 
 
 @given(PATTERNS, PATHS)
@@ -89,6 +97,53 @@ def test_the_hook_obeys_every_config_from_the_checkouts_top_down(tmp_path):
     hidden = HiddenPaths(str(tmp_path / "app"))
     assert all(map(hidden.hides, ["a.txt", "../data", f"{tmp_path}/data/x", "x/y.db", "/elsewhere/.env"]))
     assert not any(map(hidden.hides, ["b.txt", "../a.txt", "../y.db", "/elsewhere/data/x"]))
+
+
+def test_the_hook_obeys_the_rules_of_subfolders_for_paths_that_need_not_exist(tmp_path):
+    rules = {"data/.ctxbox.toml": 'hide = ["*.csv"]', "bad/.ctxbox.toml": "hide = [a]", "hr/.cursorignore": "pay/"}
+    hidden = HiddenPaths(str(write(tmp_path, rules | {".git/HEAD": ""})))
+    assert all(map(hidden.hides, ["data/gone/a.csv", "bad/anything", "hr/pay/2024.txt"]))
+    assert not any(map(hidden.hides, ["a.csv", "data/a.txt", "pay/2024.txt"])) and not hidden.fault
+    assert hidden.hides("hr/pay", is_folder=True) and not hidden.hides("hr/pay", is_folder=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (".ctxbox.toml", 'hide = ["a"]\nprose = fals'),
+        (".ctxbox.toml", 'hidden = ["a"]'),
+        (".claude/settings.json", '{"permissions": {"deny": ["Read(a)"'),
+    ],
+)
+def test_everything_is_hidden_while_a_governing_file_cannot_be_read(tmp_path, name, text):
+    write(tmp_path, {".git/HEAD": "", "app/b": ""})
+    assert not HiddenPaths(str(tmp_path / "app")).hides("b")
+    hidden = HiddenPaths(str(write(tmp_path, {name: text}) / "app"))
+    assert hidden.hides("b") and name in hidden.fault
+
+
+def test_a_config_above_a_checkout_governs_it_too(tmp_path):
+    write(tmp_path, {".ctxbox.toml": f'hide = ["api/data/", "{tmp_path}/api/plan"]', "api/.git/HEAD": ""})
+    hidden = HiddenPaths(str(tmp_path / "api"))
+    assert [hidden.hides(path) for path in ("data/a", "plan", "src/a")] == [True, True, False]
+
+
+def test_the_target_of_a_link_with_a_secrets_name_is_hidden(tmp_path):
+    (tmp_path / ".env").symlink_to("deploy/live.conf")
+    (tmp_path / "settings").symlink_to("deploy/test.conf")
+    assert [HiddenPaths(str(tmp_path)).hides(f"deploy/{name}.conf") for name in ("live", "test")] == [True, False]
+
+
+def test_the_administrators_patterns_are_remembered_for_their_own_server(tmp_path, monkeypatch):
+    monkeypatch.setenv("CTXBOX_HOME", str(tmp_path / "home"))
+    remember_secret_patterns("https://ours.example", ["*.dump", "!.npmrc"])
+    for url, verdicts in [("https://ours.example/", [True, False]), ("https://other.example", [False, True])]:
+        monkeypatch.setenv("CTXBOX_URL", url)
+        assert [HiddenPaths(str(tmp_path)).hides(name) for name in ("a.dump", ".npmrc")] == verdicts
+
+
+def test_the_hook_knows_every_key_of_a_config():
+    assert set(KEYS) == {field.name for field in fields(ProjectConfig)}
 
 
 def test_a_checkout_that_holds_the_home_folder_is_no_part_of_a_workspace(tmp_path, monkeypatch):

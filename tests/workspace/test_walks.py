@@ -7,6 +7,7 @@ from tests.support.projects import write
 
 HIDDEN = [".env", "customers", "data/people.csv", "node_modules/x/key.pem"]
 PIECES = [*"'\"|;(*/[\0\n ", "rg ", "walk(", "find ", "**", "..", "data", "\ud800"]
+TOPS = ["/shop/api", "/workspace"]
 UNDOTTED = ["customers", "data/people.csv"]
 
 
@@ -19,6 +20,7 @@ def folder(tmp_path_factory):
     ("script", "met"),
     [
         ("rg -l old_name | wc -l", UNDOTTED),
+        ("rg x > /tmp/hits 2> /dev/null", UNDOTTED),
         ("git grep -c x", UNDOTTED),
         ("rg -t py src", UNDOTTED),
         ("rg --hidden x", HIDDEN),
@@ -41,12 +43,17 @@ def folder(tmp_path_factory):
     ],
 )
 def test_a_walk_meets_only_the_paths_under_its_roots(folder, script, met):
-    assert walked_paths(script, HIDDEN, folder, ["/workspace"]) == met
+    assert walked_paths(script, HIDDEN, folder, TOPS) == met
+
+
+def test_a_path_beside_the_workspace_is_met_by_a_walk_of_the_checkout(folder):
+    scripts = ["rg x", "rg x /usr/lib", "rg x /shop", "git grep x .."]
+    assert [bool(walked_paths(script, ["../hr/pay"], folder, TOPS)) for script in scripts] == [False, False, True, True]
 
 
 def test_a_link_counts_only_for_a_walk_that_would_follow_it(folder):
     scripts = ["rg x", "grep -r x .", "rg -L x", "grep -R x .", "cat data/*/*.csv"]
-    met = [bool(walked_paths(script, ["data/eu"], folder, [], are_links=True)) for script in scripts]
+    met = [bool(walked_paths(script, ["data/eu"], folder, TOPS, are_links=True)) for script in scripts]
     assert met == [False, False, True, True, True]
 
 
@@ -54,4 +61,4 @@ def test_a_link_counts_only_for_a_walk_that_would_follow_it(folder):
     st.lists(st.sampled_from([*"'\"|;(*/[\0\n ", "rg ", "walk(", "find ", "**", "..", "data", "\ud800"])).map("".join)
 )
 def test_any_script_gives_some_of_the_paths(folder, script):
-    assert set(walked_paths(script, HIDDEN, folder, [])) <= set(HIDDEN)
+    assert set(walked_paths(script, HIDDEN, folder, TOPS)) <= set(HIDDEN)

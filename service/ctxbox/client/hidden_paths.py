@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import os
 
 from ctxbox.base.errors import InvalidInputError
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
     from ctxbox.agents.deny_rules import PatternList
+
+_MAX_ENTRIES = 2000  # of a folder that is searched for links
 
 
 def folders_down_to(folder: str) -> list[str]:
@@ -78,24 +82,21 @@ class HiddenPaths:
         self._rules_by_folder: dict[str, list[tuple[str, HiddenRules]]] = {}
         self.fault = ""
         try:
-            self._lists = governing_rules(folder, projects)
+            self._lists = [*governing_rules(folder, projects), *self._linked_secrets()]
         except InvalidInputError as error:
             self._lists = []
             self.fault = str(error)
         self._rules_by_top: dict[str, HiddenRules] = {}
+        self._verdicts: dict[tuple[str, bool | None], bool] = {}
 
     def hides(self, path: str, *, is_folder: bool | None = None) -> bool:
         """Judges a path by its name alone. It is absolute or relative to the folder, and need not exist.
 
         Without `is_folder`, it is hidden if either a file or a folder of that name would be.
         """
-        kinds = (False, True) if is_folder is None else (is_folder,)
-        try:
-            return bool(self.fault) or any(
-                rules.hides(relative, is_folder=kind) for rules, relative in self._matchers(path) for kind in kinds
-            )
-        except InvalidInputError:
-            return True
+        if (path, is_folder) not in self._verdicts:
+            self._verdicts[path, is_folder] = bool(self.fault) or self._judge(path, is_folder)
+        return self._verdicts[path, is_folder]
 
     def spares_if_public(self, path: str) -> bool:
         """Whether a hidden `.pem` file may be shown if it holds only certificates."""
@@ -109,6 +110,21 @@ class HiddenPaths:
         if self.fault or any(sign in text for sign in ("/", "\\", "cd ", "pushd ")):
             return True
         return any(restated(self._lists, top) for top in self._tops) or self._secret_files.may_be_named_in(text)
+
+    def _judge(self, path: str, is_folder: bool | None) -> bool:
+        try:
+            return any(rules.hides(relative, is_folder=is_folder) for rules, relative in self._matchers(path))
+        except InvalidInputError:
+            return True
+
+    def _linked_secrets(self) -> Iterator[PatternList]:
+        """The targets of links such as `.env -> deploy/live.conf`, in the folder and at the top of its checkout."""
+        for folder in dict.fromkeys(self._tops[:2]):
+            with contextlib.suppress(OSError), os.scandir(folder) as entries:
+                for entry in itertools.islice(entries, _MAX_ENTRIES):
+                    if entry.is_symlink() and self._secret_files.hides(entry.name):
+                        base, name = os.path.split(os.path.realpath(entry.path))
+                        yield base, (literal(name),)
 
     def _matchers(self, path: str) -> Iterator[tuple[HiddenRules, str]]:
         """Each set of rules that governs the path, with the path as those rules see it."""

@@ -15,7 +15,7 @@ TYPE_CHECKING = False  # importing `typing` would slow the hook
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-_MAX_FIXED_PARTS = 400  # with more, the matcher is the quicker
+_MAX_FIXED_PARTS = 1000  # in a longer list, the matcher is the quicker
 
 
 class HiddenRules:
@@ -30,16 +30,19 @@ class HiddenRules:
         defaults = DEFAULT_SECRET_PATTERNS if has_defaults else ()
         # Each list as it is matched, with the defaults in the first.
         self.lists = [(*defaults, *secrets), *map(tuple, filter(None, more))]
-        self._specs: list[GitIgnoreSpec] = []
 
-    def hides(self, relative: str, *, is_folder: bool = False) -> bool:
-        path = _comparable(relative) + "/" * is_folder
-        if not self._specs:
-            framed = f"/{path}/"
-            if len(self._fixed_parts) < _MAX_FIXED_PARTS and not any(part in framed for part in self._fixed_parts):
-                return False
-            self._specs = [_compile(lines) for lines in self.lists]
-        return any(spec.match_file(path) for spec in self._specs)
+    def hides(self, relative: str, *, is_folder: bool | None = False) -> bool:
+        """With None for `is_folder`, the path is hidden if either a file or a folder of that name would be."""
+        path = _comparable(relative)
+        framed = f"/{path}/"
+        spellings = [path, f"{path}/"] if is_folder is None else [path + "/" * is_folder]
+        for lines, fixed_parts in zip(self.lists, self._fixed_parts, strict=True):
+            candidates = lines
+            if len(lines) <= _MAX_FIXED_PARTS:
+                candidates = tuple([line for line, part in fixed_parts if part in framed])
+            if candidates and any(map(_compile(candidates).match_file, spellings)):
+                return True
+        return False
 
     def spares_if_public(self, relative: str) -> bool:
         """Whether a hidden file may be shown if it holds only certificates: nobody but the defaults hides it."""
@@ -49,11 +52,12 @@ class HiddenRules:
     def may_be_named_in(self, text: str) -> bool:
         """False only if no hidden path occurs anywhere in the text."""
         text = _comparable(text).replace("\\", "/")
-        return any(part.strip("/") in text for part in self._fixed_parts)
+        return any(part.strip("/") in text for pairs in self._fixed_parts for line, part in pairs if line[0] != "!")
 
     @functools.cached_property
-    def _fixed_parts(self) -> set[str]:
-        return {_fixed_part(line) for lines in self.lists for line in lines if line.strip() and line[0] != "!"}
+    def _fixed_parts(self) -> list[list[tuple[str, str]]]:
+        """Each list's lines with their fixed parts. Only a line whose part is in a path needs to be compiled for it."""
+        return [[(line, _fixed_part(line.removeprefix("!"))) for line in lines if line.strip()] for lines in self.lists]
 
 
 def holds_home_folder(folder: str) -> bool:
@@ -75,7 +79,7 @@ def _fixed_part(pattern: str) -> str:
     whole = "/" + _comparable(pattern).strip().strip("/") + "/"
     if "[" in whole or "\\" in whole:
         return re.split(r"[*?\[\\]", whole)[0]
-    return max(re.split(r"[*?]", whole), key=len)
+    return max(whole.replace("?", "*").split("*"), key=len)
 
 
 def _comparable(text: str) -> str:
@@ -87,7 +91,7 @@ def _comparable(text: str) -> str:
     return text.replace("\n", "?").lower()
 
 
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=1024)
 def _compile(patterns: tuple[str, ...]) -> "GitIgnoreSpec":
     from pathspec import GitIgnoreSpec
 

@@ -39,6 +39,7 @@ def named_paths(script: str, paths: Iterable[str], tops: Sequence[str] = ()) -> 
         path
         for path in paths
         if path in spelt
+        or words.issuperset(path.split("/"))  # as in os.path.join('data', 'eu', name)
         or ("." in (name := posixpath.basename(path)) and name in words)
         or any(_matches(path, glob) for glob in globs)
     ]

@@ -18,6 +18,7 @@ _MAX_WORDS = 40
 _QUOTED = r"""'[^'\n]{0,300}'|"[^"\n]{0,300}\""""
 _STATEMENT = re.compile(rf"(?P<pipe>(?<!\|)\|[ \t]*)?(?P<text>(?:{_QUOTED}|[^\n;|&])+)")
 _WORD = re.compile(rf"{_QUOTED}|[^\s'\"(),\[\]=]+")
+_REDIRECTION = re.compile(r" \d?>>? ?/\S{1,300}")
 _SEARCH = re.compile(r"""(?<![\w./-])(?:rg|git grep|grep(?=.{0,200} (?:-[a-zA-Z]{0,9}[rR]|--recursive)))(?=["'\s])""")
 _COMMAND = re.compile(
     r"""(?:^|[(`"']|\bdo )\s{0,20}(?:find|du|tree(?! =)|ls -\w{0,9}R\w{0,9}|tar -?c\w{0,9})(?:\s|$)"""
@@ -29,7 +30,7 @@ _LIBRARY = re.compile(
 _BARE_STAR = re.compile(r"(?m)(?:^|[;|&(])\s{0,20}(?:cat|wc|grep|head|tail|for \w+ in)\b[^\n;|]{0,200} \*(?:[\s;]|$)")
 _FOLLOWS_LINKS = re.compile(r" (?:-L|--follow)\b|\bgrep\b.{0,200} -[a-zA-Z]{0,9}R")
 _SEES_DOT_FILES = re.compile(r" (?:--hidden|-uu|-\.)")
-_TOOLS_OWN = re.compile(r"(^|/)(\.|node_modules/|venv/|site-packages/)")
+_TOOLS_OWN = re.compile(r"(^|/)(\.|(node_modules|venv|site-packages)(/|$))")
 _NAME_FILTER = re.compile(r"(?:\*\*/)?(\*\.\w{1,20})")
 _NEGATIONS = ("--exclude", "-not", "!", " -o ", " -prune")
 _TAKES_VALUE = ("-t", "-T", "-g", "-A", "-B", "-C", "-m", "--type", "--glob", "--exclude-dir", "--exclude", "--include")
@@ -37,14 +38,14 @@ _TAKES_VALUE = ("-t", "-T", "-g", "-A", "-B", "-C", "-m", "--type", "--glob", "-
 
 @dataclass(frozen=True)
 class _Walk:
-    roots: list[str]  # "." is the whole workspace
+    roots: list[str]  # absolute, under the workspace's own name
     names: list[str]  # if any, it reads only files whose names match one
     skips_dot_files: bool
     follows_links: bool
 
     def meets(self, path: str) -> bool:
-        root = next((root for root in self.roots if root == "." or f"{path}/".startswith(f"{root}/")), None)
-        if root is None or path.startswith("../"):
+        root = next((root for root in self.roots if f"{path}/".startswith(f"{root}/")), None)
+        if root is None:
             return False
         if self.skips_dot_files and _TOOLS_OWN.search(path.removeprefix(f"{root}/")):
             return False
@@ -58,7 +59,7 @@ def walked_paths(
 ) -> list[str]:
     """Those of the relative paths that the script may come to without naming them.
 
-    `folder` is where the workspace is found on this machine, and `tops` are its names in the script.
+    `folder` is where the workspace is found on this machine, and `tops` are its names in the script, its own first.
     """
     if not paths:
         return []
@@ -69,13 +70,15 @@ def walked_paths(
     if _BARE_STAR.search(script):
         globs.append("*")
     return [
-        path for path in paths if any(walk.meets(path) for walk in walks) or any(_enters(glob, path) for glob in globs)
+        path
+        for path in paths
+        if any(walk.meets(_whole(path, tops)) for walk in walks) or any(_enters(glob, path) for glob in globs)
     ]
 
 
 def _walks(script: str, folder: str, tops: Sequence[str]) -> Iterator[_Walk]:
     for statement in _STATEMENT.finditer(script):
-        text = statement["text"]
+        text = _REDIRECTION.sub("", statement["text"])
         search = _SEARCH.search(text)
         is_library = bool(_LIBRARY.search(text))
         if not (search or is_library or _COMMAND.search(text)) or text.lstrip().startswith(("#", "//")):
@@ -118,9 +121,13 @@ def _roots(words: list[str], folder: str, tops: Sequence[str]) -> list[str]:
         fixed = re.sub(r"[^/]*[*?].*", "", word)
         path = posixpath.normpath(fixed)
         is_inside = bool(fixed) and not path.startswith(("/", "..")) and os.path.lexists(f"{folder}/{path}")
-        if is_inside or path == "/tmp":
-            roots.append(path)
-    return roots or ["."]
+        if is_inside or (path.startswith(("/", "../"))) or path == "..":
+            roots.append(_whole(path, tops))
+    return roots or [_whole(".", tops)]
+
+
+def _whole(path: str, tops: Sequence[str]) -> str:
+    return posixpath.normpath(posixpath.join("/", tops[0], path)).rstrip("/")
 
 
 def _enters(glob: str, path: str) -> bool:

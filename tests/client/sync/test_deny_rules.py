@@ -4,9 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ctxbox.agents.claude_code import deny_rules as claude_code
+from ctxbox.agents.deny_rules import Anchors
+from ctxbox.agents.opencode import deny_rules as opencode
 from ctxbox.client.hidden_paths import HiddenPaths
 from ctxbox.git.index import parse_index
 from tests.support.projects import write
+
+KEYS = st.sampled_from(["permissions", "permission", "deny", "read", "action", "sandbox", "filesystem", "denyRead"])
 
 
 def hides(folder, path, *projects):
@@ -43,6 +48,57 @@ def test_settings_that_are_not_quite_json_still_deny(home):
     text = '\ufeff{ // mine\r\n"permissions": {"deny": ["Read(a[12])", "Read(b)",], "allow": ["Read(c)"]}}'
     write(home, {"app/.claude/settings.json": text})
     assert [hides(home / "app", name) for name in ("a1", "b", "c")] == [True, True, False]
+
+
+CODEX = """
+[permissions.work.filesystem]
+":root" = "deny"
+"~" = "deny"
+"~/app/dumps" = "deny"
+":workspace_roots" = { "." = "write", "**/*.csv" = "deny" }
+"""
+OPENCODE = {"permission": {"read": {"*": "allow", "*.csv": "deny", "open.csv": "allow", "dumps/*": "deny"}}}
+OPENCODE_2 = {"permissions": [{"action": "read", "resource": each, "effect": "deny"} for each in ("*.csv", "~/app/d*")]}
+CLAUDE_SANDBOX = {"sandbox": {"filesystem": {"denyRead": ["~/", "./dumps", "**/*.csv"]}}}
+
+
+@pytest.mark.parametrize(
+    ("file", "content"),
+    [
+        (".codex/config.toml", CODEX),
+        ("app/.codex/config.toml", CODEX),
+        ("app/opencode.jsonc", "// mine\n" + json.dumps(OPENCODE)),
+        (".config/opencode/opencode.json", json.dumps(OPENCODE_2)),
+        ("app/.claude/settings.json", json.dumps(CLAUDE_SANDBOX)),
+        ("app/.claude/settings.json", settings("Read(*.csv)", "Read(../app/dumps/**)").encode("utf-16")),
+        ("app/.geminiignore", "*.csv\r\ndumps\\\r\n"),
+    ],
+)
+def test_each_agents_way_of_denying_a_read_is_obeyed(home, file, content):
+    write(home, {file: content})
+    assert [hides(home / "app", path) for path in ("x/a.csv", "dumps/a/b", "x/a.py")] == [True, True, False]
+
+
+def test_a_name_in_another_encoding_is_still_denied(home):
+    write(home, {"app/.cursorignore": "données/\n".encode("cp1252")})
+    assert hides(home / "app", "données/a") and not hides(home / "app", "docs/a")
+
+
+def test_a_worktree_obeys_the_local_settings_of_its_main_checkout(home):
+    write(home, {"app/.git/HEAD": "", "app/.claude/settings.local.json": settings("Read(/plan)")})
+    linked = write(home / "linked", {".git": f"gitdir: {home}/app/.git/worktrees/linked"})
+    assert hides(linked, "plan") and not hides(linked, "other")
+
+
+@given(
+    st.recursive(
+        st.none() | st.text("a*/!~.", max_size=5), lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner)
+    )
+)
+def test_settings_of_any_shape_give_patterns(value):
+    for rules in (claude_code.DENY_RULES, opencode.DENY_RULES):
+        for base, lines in rules.parse(json.dumps(value), Anchors(project="/p", home="/h", source="/p")):
+            assert base.startswith("/") and all(lines)
 
 
 def test_an_ignore_file_can_undo_only_its_own_lines(home):
