@@ -20,9 +20,10 @@ COMMANDS = {
         "exec": "Run a script in a sandbox, over this project.",
         "run": "Run a command on this machine, and print a digest.",
         "compress": "Shorten standard input.",
-        "wrap": "Run an agent through the folding gateway.",
+        "wrap": "Run Codex or OpenCode through the folding gateway.",
         "purge": "Erase what ctxbox holds of yours.",
         "audit": "List everyone's executions.",
+        "fold": "Plan a fold. Claude Code's mod runs this itself.",
         "mcp": "Serve MCP on stdio. Agents start this themselves.",
     },
     "ctxbox.admin.commands": {

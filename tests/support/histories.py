@@ -64,7 +64,7 @@ class MessagesHistory:
             blocks = cls.parts({"messages": [message]})
             if not blocks:
                 return "an empty message"
-            if [block.get("tool_use_id") for block in blocks[: len(waiting)]] != waiting:
+            if {block.get("tool_use_id") for block in blocks[: len(waiting)]} != set(waiting):
                 return "a call without its result"
             if any(block["type"] == "tool_result" for block in blocks[len(waiting) :]):
                 return "a result without its call"

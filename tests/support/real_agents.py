@@ -32,6 +32,7 @@ class Call:
     arguments: dict | str
     fills_context: bool = False  # the agent then compacts by itself
     says: str = ""  # before the call, in the same message
+    beside: tuple = ()  # more calls in the same message, for Claude Code
 
 
 def _binary(package, path):
@@ -106,7 +107,14 @@ class _RealAgent:
 class ClaudeCode(_RealAgent):
     name = "claude-code"
     history = MessagesHistory
-    window_tokens = 100_000
+    program = _binary("claude_agent_sdk", "_bundled/claude")
+    # What a user would approve when asked. Reading back needs only what `ctxbox init` allows.
+    approved = "Bash,Read,Grep,Edit,Write,Agent,Skill,mcp__ctxbox__ctx_execute,mcp__ctxbox__ctx_note"
+
+    def __init__(self, developer, *, wrapped=False, trusted=True):
+        super().__init__(developer, wrapped=wrapped)
+        state = {"projects": {str(developer.project): {"hasTrustDialogAccepted": trusted}}}
+        (developer.home / ".claude.json").write_text(json.dumps(state))
 
     def shell(self, command, **options):
         return Call("Bash", {"command": command}, **options)
@@ -114,21 +122,26 @@ class ClaudeCode(_RealAgent):
     def create(self, path, text):
         return Call("Write", {"file_path": str(self.developer.project / path), "content": text})
 
+    def environment(self, url):
+        return {
+            "TMPDIR": str(self.developer.home),
+            "ANTHROPIC_BASE_URL": url,
+            "ANTHROPIC_API_KEY": "dummy",
+            "MCP_TIMEOUT": "100000",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "DISABLE_TELEMETRY": "1",
+            "DISABLE_ERROR_REPORTING": "1",
+        }
+
     def _launch(self, url, prompt, resume):
         self.output = self._start(
-            _binary("claude_agent_sdk", "_bundled/claude"),
+            self.program,
             *("-p", prompt, "--output-format", "json", "--permission-mode", "default"),
-            *("--allowedTools", "Bash,Read,Grep,Edit,Write,Agent,mcp__ctxbox"),
+            *("--allowedTools", self.approved),
             *(("--resume", self.session) if resume else ()),
-            TMPDIR=str(self.developer.home),
-            ANTHROPIC_BASE_URL=url,
-            ANTHROPIC_API_KEY="dummy",
-            CLAUDE_CODE_AUTO_COMPACT_WINDOW=str(self.window_tokens),
-            MCP_TIMEOUT="100000",
-            CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC="1",
-            DISABLE_AUTOUPDATER="1",
-            DISABLE_TELEMETRY="1",
-            DISABLE_ERROR_REPORTING="1",
+            CLAUDE_CODE_AUTO_COMPACT_WINDOW="100000",
+            **self.environment(url),
         ).stdout
         self.session = json.loads(self.output)["session_id"]
 
@@ -137,19 +150,13 @@ class ClaudeCode(_RealAgent):
         return "<summary>" in last and "Some work was done." not in last
 
     def _events(self, step, tokens, signature=""):
-        if isinstance(step, Say):
-            block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step.text}
-        else:
-            name = f"mcp__ctxbox__{step.tool}" if step.tool.startswith("ctx_") else step.tool
-            block = {"type": "tool_use", "id": f"toolu_{next(_ids)}", "name": name, "input": {}}
-            delta = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}
-        usage = {"input_tokens": tokens, "output_tokens": 5}
+        usage = self._usage(tokens)
         message = {"id": f"msg_{next(_ids)}", "type": "message", "role": "assistant", "content": []}
         message["model"] = self.served_model
         stop = {"stop_reason": "end_turn" if isinstance(step, Say) else "tool_use"}
-        blocks = [(block, delta)]
+        blocks = [self._block(each) for each in (step, *getattr(step, "beside", ()))]
         if getattr(step, "says", ""):
-            blocks.insert(0, ({"type": "text", "text": ""}, {"type": "text_delta", "text": step.says}))
+            blocks.insert(0, self._block(Say(step.says)))
         if signature:
             blocks.insert(
                 0, ({"type": "thinking", "thinking": ""}, {"type": "signature_delta", "signature": signature})
@@ -162,6 +169,16 @@ class ClaudeCode(_RealAgent):
                 {"type": "content_block_stop", "index": index},
             ]
         return [*events, {"type": "message_delta", "delta": stop, "usage": usage}, {"type": "message_stop"}]
+
+    def _usage(self, tokens):
+        return {"input_tokens": tokens, "output_tokens": 5}
+
+    def _block(self, step):
+        if isinstance(step, Say):
+            return {"type": "text", "text": ""}, {"type": "text_delta", "text": step.text}
+        name = f"mcp__ctxbox__{step.tool}" if step.tool.startswith("ctx_") else step.tool
+        block = {"type": "tool_use", "id": f"toolu_{next(_ids)}", "name": name, "input": {}}
+        return block, {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}
 
 
 class Codex(_RealAgent):

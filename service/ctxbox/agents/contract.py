@@ -90,6 +90,7 @@ class Item:
     value: object
     is_ours: Callable[[object], bool]
     inner: str = ""
+    name: str = ""  # tells it from our other elements of the same list
 
 
 @dataclass(frozen=True)
@@ -116,10 +117,11 @@ class ConfigFile:
 
 @dataclass(frozen=True)
 class OwnFile:
-    """A file that is ours alone. Its first line marks it, so that another file of that name is never replaced."""
+    """A file that is ours alone. Another file of that name is never replaced."""
 
     path: str  # from the checkout's root
     text: str
+    mark: str  # text by which every version of it is known, even after a formatter
 
 
 WiredFile = ConfigFile | RulesFile | OwnFile
@@ -132,6 +134,24 @@ class OffSwitch:
     files: tuple[str, ...]  # from the checkout's root or `~/`, or absolute; the first that has the key decides
     key: tuple[str, ...]
     off: object  # the value, or an element of the list, that turns us off
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    fact: str
+    fix: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mod:
+    """A plugin of ours that folds inside the agent, which then needs no gateway."""
+
+    name: str
+    files: Callable[[Programs, str], tuple[OwnFile, ...]]  # given the folder for them
+    folders_variable: str  # lists more folders from which the agent loads plugins
+    explanation: str  # for `ctxbox init`: what will change, and what will be stored
+    off_switches: tuple[OffSwitch, ...]  # besides the agent's
+    obstacle: Callable[[str, Path], Obstacle | None]  # why that program of the agent's would not load it in a project
 
 
 @dataclass(frozen=True)
@@ -155,6 +175,7 @@ class Agent:
     configs: Callable[[Programs], tuple[WiredFile, ...]]
     off_switches: tuple[OffSwitch, ...] = ()
     awaits_trust: Callable[[Path], str] = lambda root: ""  # says so, if the user has yet to trust our hooks there
+    mod: Mod | None = None
     route: Callable[[Command], Route] | None = None  # how `ctxbox wrap` points it at the gateway
     signs: tuple[str, ...]  # files, in the project or under `~/`, that show it to be in use; they may be globs
     program: str = ""  # on the PATH, another such sign
@@ -163,3 +184,8 @@ class Agent:
     cuts_instructions: bool = False  # the model gets only their first line, so a hook adds the rest
     limits: Limits = _TIGHTEST_LIMITS
     abilities: Abilities = Abilities()
+
+    @property
+    def all_off_switches(self) -> tuple[OffSwitch, ...]:
+        """Those of its hooks and tools, and those of its mod."""
+        return self.off_switches + (self.mod.off_switches if self.mod else ())

@@ -9,6 +9,7 @@ from ctxbox.agents.dialect import SERVER_NAME
 from ctxbox.agents.fields import text
 
 HOOK_TIMEOUT_SECONDS = 10  # a backstop: the hook gives up by itself much sooner
+SCRIPT_MARK = "// ctxbox: `ctxbox init` maintains this file."  # the first line of each script that we install
 # Lets a teammate without the client work on. Unlike `||`, it means the same to sh and to Windows PowerShell.
 FAIL_OPEN = "; exit 0"
 

@@ -50,7 +50,7 @@ def test_a_whole_chain_passes_and_leaves_nothing_behind(developer, user):
     links = {"server", "docker", "database", "token", "version", "limits", "workspace", "spool", "claude-code hook"}
     links.add("gateway")
     assert set(found[Status.OK]) == {*links, *LANGUAGES, *DIALECTS} and set(SCRIPTS) == set(LANGUAGES)
-    assert set(found[Status.WARNING]) == {f"{name} hook" for name in DIALECTS if name != "claude-code"}
+    assert set(found[Status.WARNING]) == {"folding", *(f"{name} hook" for name in DIALECTS if name != "claude-code")}
     assert "1024 MiB of memory" in found[Status.OK]["limits"] and "mounted" in found[Status.OK]["workspace"]
     assert set(developer.project.rglob("*")) == before
     assert len(user.request("GET", "/v1/sessions").json()["sessions"]) == 1
@@ -155,6 +155,15 @@ def test_wiring_that_is_edited_malformed_or_dead_is_named_and_a_projects_command
     found = failures(developer)
     assert set(found) == {"claude-code", "cursor", "opencode hook"} and not (developer.project / "ran").exists()
     assert "--agent claude-code" in found["claude-code"] and "broken install" in found["opencode hook"]
+
+
+def test_a_codex_session_is_no_sign_that_its_hooks_fire_until_they_are_trusted(developer):
+    developer.run("ctxbox", "init", "--agent=codex")
+    developer.hook("UserPromptSubmit", agent="codex", prompt="Build it")
+    assert "until you trust them" in doctor(developer)[Status.WARNING]["codex hook"]
+    trust = f'[hooks.state."{developer.project}/.codex/hooks.json:stop:0:0"]\ntrusted_hash = "sha256:1"'
+    write(developer.home, {".codex/config.toml": trust})
+    assert "last fired" in doctor(developer)[Status.OK]["codex hook"]
 
 
 def test_a_spool_that_cannot_be_written_is_named(developer):

@@ -6,6 +6,11 @@ from ctxbox.agents.table import DIALECTS
 from ctxbox.base.json_text import JsonText
 from tests.support.developer import Developer
 
+MOD = ".claude/skills/ctxbox-fold"
+MOD_FILES = {f"{MOD}/.claude-plugin/plugin.json", f"{MOD}/hooks/hooks.json", f"{MOD}/hooks/ctxbox.js"}
+CLAUDE_CODES = {".mcp.json", ".claude/settings.json", *MOD_FILES}
+READ_BACK = ["mcp__ctxbox__ctx_read", "mcp__ctxbox__ctx_search"]
+
 
 @pytest.fixture
 def developer(tmp_path):
@@ -29,11 +34,41 @@ def test_init_wires_the_checkouts_root_without_the_token_and_remove_undoes_it(de
     login = {"CTXBOX_URL": "http://ctxbox.invalid", "CTXBOX_TOKEN": "my-own-token"}
     assert "trust the hooks" in developer.run("ctxbox", "init", cwd=developer.project / "src", **login).stdout
     wired = files(developer)
-    assert set(wired) == {".mcp.json", ".claude/settings.json", ".codex/config.toml", ".codex/hooks.json"}
+    assert set(wired) == {*CLAUDE_CODES, ".codex/config.toml", ".codex/hooks.json"}
     assert not any(private in str(wired) for private in (*login.values(), str(developer.bin)))
-    assert developer.run("ctxbox", "init").stdout.count("unchanged") == 4
+    assert developer.run("ctxbox", "init").stdout.count("unchanged") == len(wired)
     developer.run("ctxbox", "init", "--remove", "--agent", "codex")
-    assert set(files(developer)) == {".mcp.json", ".claude/settings.json"}
+    assert set(files(developer)) == CLAUDE_CODES
+
+
+def test_init_says_what_folding_stores_or_that_it_is_off(developer):
+    said = developer.run("ctxbox", "init").stdout
+    assert "Stored on the server" in said and "`fold = false`" in said
+    (developer.project / ".ctxbox.toml").write_text("fold = false")
+    said = developer.run("ctxbox", "init").stdout
+    assert "Folding is off" in said and "Stored on the server" not in said
+
+
+@pytest.mark.parametrize("allowed", [[], ["Bash(ls)"], READ_BACK[:1]])
+def test_only_the_tools_that_read_back_are_allowed_and_the_users_own_rules_come_back(developer, allowed):
+    settings = developer.project / ".claude/settings.json"
+    settings.parent.mkdir()
+    original = json.dumps({"permissions": {"allow": allowed}})
+    settings.write_text(original)
+    for _ in range(2):
+        developer.run("ctxbox", "init", "--agent", "claude-code")
+        assert sorted(json.loads(settings.read_text())["permissions"]["allow"]) == sorted({*allowed, *READ_BACK})
+    developer.run("ctxbox", "init", "--remove")
+    assert files(developer) == {".claude/settings.json": original}
+
+
+def test_a_mod_that_a_formatter_or_another_version_wrote_is_still_ours(developer):
+    developer.run("ctxbox", "init", "--agent", "claude-code")
+    wired = files(developer)
+    for name in MOD_FILES:
+        (developer.project / name).write_text(wired[name].replace("{", "{\n\t").replace("VERSION = ", "VERSION = -"))
+    developer.run("ctxbox", "init", "--agent", "claude-code")
+    assert files(developer) == wired
 
 
 def test_one_malformed_file_stops_every_change(developer):
@@ -97,7 +132,7 @@ def test_a_dry_run_shows_the_difference_and_changes_nothing(developer):
 @pytest.mark.parametrize("agent", DIALECTS)
 def test_files_as_people_save_them_survive_wiring_and_come_back_byte_for_byte(developer, agent):
     developer.run("ctxbox", "init", "--agent", agent)
-    names = [name for name in files(developer) if name.endswith((".json", ".md"))]
+    names = [name for name in files(developer) if name.endswith((".json", ".md")) and name not in MOD_FILES]
     developer.run("ctxbox", "init", "--remove")
     assert [path.name for path in developer.project.iterdir()] == [".git"]
     json_file, markdown = '\ufeff{\r\n\t// 注释\r\n\t"mine": "a//b" /* why */\r\n}\r\n', "\ufeff# 规则\r\nMine.\r\n"

@@ -137,5 +137,6 @@ def test_an_existing_jsonc_is_edited_and_no_second_config_appears(root):
 )
 def test_a_setting_that_turns_us_off_is_named_unless_a_nearer_file_overrides_it(root, agent, settings, named):
     write(root, settings)
-    found = list(switched_off(root, load_agent(agent)))
+    loaded = load_agent(agent)
+    found = list(switched_off(root, loaded.title, loaded.off_switches))
     assert [named in fact for fact in found] == ([True] if named else [])

@@ -2,6 +2,7 @@
 
 from ctxbox.agents import common_hooks, launching
 from ctxbox.agents.claude_code import DIALECT, TASK_NOTIFICATION
+from ctxbox.agents.claude_code.folding import installing, loading
 from ctxbox.agents.contract import (
     Abilities,
     Agent,
@@ -10,10 +11,12 @@ from ctxbox.agents.contract import (
     Checkout,
     ConfigFile,
     Item,
+    Mod,
     OffSwitch,
     Payload,
     Programs,
     Report,
+    WiredFile,
 )
 from ctxbox.agents.dialect import OWN_TOOL_PREFIX, SERVER_NAME
 from ctxbox.agents.fields import mapping, mappings, output_text, text
@@ -86,6 +89,8 @@ def _observation(payload: Payload, checkout: Checkout) -> seen.Observation | Non
     match payload.get("hook_event_name"):
         case "InstructionsLoaded" if payload.get("load_reason") != "compact":
             return seen.RulesLoaded(checkout.relative(text(payload, "file_path")))
+        case "SessionStart" if payload.get("agent_id"):
+            return None  # a subagent has compacted, which is nothing to the session
         case "UserPromptSubmit" if text(payload, "prompt").startswith(TASK_NOTIFICATION):
             return None  # a background task's result, not the user's words
         case _:
@@ -119,13 +124,14 @@ def _action(payload: Payload, checkout: Checkout) -> seen.Action:
             return common_hooks.action(payload, checkout)
 
 
-def _configs(programs: Programs) -> tuple[ConfigFile, ...]:
+def _configs(programs: Programs) -> tuple[WiredFile, ...]:
     enabled = Item(("enabledMcpjsonServers",), SERVER_NAME, lambda name: name == SERVER_NAME)
     hooks = launching.command_hooks(programs, "claude-code", _MATCHERS)
     retired = launching.command_hooks(programs, "claude-code", {"MessageDisplay": ""})
     return (
         ConfigFile(".mcp.json", (launching.server_entry("mcpServers", programs),)),
-        ConfigFile(".claude/settings.json", (enabled, *hooks), retired=retired),
+        ConfigFile(".claude/settings.json", (enabled, *installing.permissions(), *hooks), retired=retired),
+        *installing.mod_files(programs),
     )
 
 
@@ -135,6 +141,16 @@ _MANAGED_SETTINGS = (
     "C:/Program Files/ClaudeCode/managed-settings.json",
 )
 _SETTINGS = (*_MANAGED_SETTINGS, ".claude/settings.local.json", ".claude/settings.json", "~/.claude/settings.json")
+_MODS_FORBIDDEN = ("pluginConfigs", "cc-plugin-sec-default@builtin", "options", "allowManagedModsOnly")
+
+_MOD = Mod(
+    name=installing.NAME,
+    files=installing.mod_files,
+    folders_variable="CLAUDE_CODE_PLUGIN_DIRS",
+    explanation=installing.EXPLANATION,
+    off_switches=(OffSwitch(_MANAGED_SETTINGS, _MODS_FORBIDDEN, True),),
+    obstacle=loading.obstacle,
+)
 
 AGENT = Agent(
     title="Claude Code",
@@ -148,9 +164,10 @@ AGENT = Agent(
         # Lists are merged, so each file counts.
         *(OffSwitch((file,), ("disabledMcpjsonServers",), SERVER_NAME) for file in _SETTINGS),
     ),
+    mod=_MOD,
     signs=(".claude", "CLAUDE.md", "~/.claude"),
     program="claude",
-    next_step="restart it in this folder.",
+    next_step="restart it in this folder, and trust the folder if it asks.",
     limits=_LIMITS,
     abilities=Abilities(denies=True, replaceable_bytes=_replaceable_bytes),
 )

@@ -81,9 +81,10 @@ def _configs(programs: Programs) -> tuple[WiredFile, ...]:
     server = Member(("mcp", SERVER_NAME), bridge, launching.starts_bridge)
     rules = Item(("instructions",), _RULES, lambda path: path == _RULES)
     plugin = resources.files(__package__).joinpath("plugin.js").read_text(encoding="utf-8")
+    plugin = plugin.replace('"ctxbox-hook"', json.dumps(programs.hook))
     return (
         ConfigFile("opencode.json", (server, rules), trailing_commas=True, other_names=("opencode.jsonc",)),
-        OwnFile(".opencode/plugins/ctxbox.js", plugin.replace('"ctxbox-hook"', json.dumps(programs.hook))),
+        OwnFile(".opencode/plugins/ctxbox.js", plugin, launching.SCRIPT_MARK),
         RulesFile(_RULES),
     )
 

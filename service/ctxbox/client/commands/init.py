@@ -8,15 +8,17 @@ from urllib.parse import quote
 
 import click
 
-from ctxbox.agents.contract import Agent, Programs
+from ctxbox.agents.contract import Agent, Mod, Programs
 from ctxbox.agents.dialect import SERVER_NAME
 from ctxbox.agents.table import DIALECTS, load_agent
+from ctxbox.base.errors import CtxboxError
 from ctxbox.client.credentials import load_login
 from ctxbox.client.init.detection import sign_of
 from ctxbox.client.init.files import Edit, apply
 from ctxbox.client.init.ownership import plan_agent
 from ctxbox.client.init.programs import working_programs
 from ctxbox.client.init.switches import switched_off
+from ctxbox.config.project import load_project_config
 from ctxbox.git.project import checkout_root
 from ctxbox.protocol.headers import WORKSPACE_HEADER
 
@@ -101,10 +103,20 @@ def _for_other_clients(root: Path, programs: Programs) -> str:
     )
 
 
+def _about_folding(root: Path, mod: Mod) -> str:
+    try:
+        is_on = load_project_config(str(root)).fold
+    except CtxboxError as error:
+        return f"Warning: {error}. Until you correct it, nothing is folded.\n{mod.explanation}"
+    return mod.explanation if is_on else "Folding is off, because .ctxbox.toml has `fold = false`."
+
+
 def _say_what_is_next(root: Path, agents: list[Agent], programs: Programs) -> None:
     for agent in agents:
         click.echo(f"{agent.title}: {agent.next_step}")
-        for fact in switched_off(root, agent):
+        if agent.mod:
+            click.echo(_about_folding(root, agent.mod))
+        for fact in switched_off(root, agent.title, agent.all_off_switches):
             click.echo(f"Warning: {fact}.")
     if agents and programs != Programs():
         click.echo(

@@ -9,7 +9,7 @@ import click
 
 from ctxbox.agents.received import read_envelope
 from ctxbox.base.errors import CtxboxError, InvalidInputError
-from ctxbox.client.gateway.saved_folds import purge_folds
+from ctxbox.client.gateway.fold_files import purge_folds
 from ctxbox.client.hook.spool import spooled_files
 from ctxbox.client.http.connection import Server, require_login
 from ctxbox.client.sync.state import purge_sync_state

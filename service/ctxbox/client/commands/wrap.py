@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+from collections import ChainMap
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -10,17 +11,22 @@ from urllib.request import getproxies_environment
 
 import click
 
+from ctxbox.agents.contract import Agent
+from ctxbox.agents.table import DIALECTS, load_agent
 from ctxbox.agents.wrapping import CannotWrapError, Launch, Route
 from ctxbox.base.errors import CtxboxError
 from ctxbox.client.gateway.choosing import agent_of, choose_route, read_command
+from ctxbox.client.gateway.fold_files import expire_folds
 from ctxbox.client.gateway.guards import LOOPBACK
 from ctxbox.client.gateway.rewriting import Rewriter
-from ctxbox.client.gateway.saved_folds import expire_folds, folds_of
+from ctxbox.client.gateway.saved_folds import folds_of
 from ctxbox.client.gateway.serving import repeating, serve
 from ctxbox.client.gateway.tally import Tally
 from ctxbox.client.gateway.threads import Thread
 from ctxbox.client.http.connection import Server, require_login
+from ctxbox.client.init.mods import variables_that_load
 from ctxbox.client.init.ownership import is_wired
+from ctxbox.client.init.switches import switched_off
 from ctxbox.client.processes import run_attached
 from ctxbox.client.progress import say
 from ctxbox.client.server_archive import ServerArchive
@@ -57,19 +63,36 @@ def _folding_launch(words: Sequence[str], stack: contextlib.ExitStack) -> Launch
     given = read_command(words, os.environ, Path.cwd())
     agent = agent_of(given)
     if agent is None:
-        raise CannotWrapError("it starts no agent that ctxbox knows")
-    route = choose_route(agent, given)
-    root = Path(checkout_root(route.folder or os.getcwd()))
-    if not load_project_config(str(root)).fold:
-        raise CannotWrapError("this project's .ctxbox.toml has fold = false")
-    launch = _start_gateway(route, stack)
-    if not is_wired(root, agent):  # its user may still have given it our tools by hand
-        say(f"ctxbox: {agent.title} is not wired here, and nothing is folded without ctxbox's tools: run `ctxbox init`")
-        return launch
-    say(f"ctxbox: {route.notice}")
-    if fact := agent.awaits_trust(root):
-        say(f"ctxbox: {fact}")
+        say("ctxbox: this command is no agent that ctxbox knows, so nothing is folded unless it starts Claude Code")
+        mods = filter(None, (load_agent(name).mod for name in DIALECTS))
+        return Launch(words, ChainMap(*(variables_that_load(mod, os.environ) for mod in mods)))
+    if agent.mod:
+        root = _folding_root(os.getcwd())
+        launch = Launch(words, variables_that_load(agent.mod, os.environ))
+        notice = f"{agent.title} folds by ctxbox's mod, with no gateway"
+    else:
+        route = choose_route(agent, given)
+        root = _folding_root(route.folder or os.getcwd())
+        launch = _start_gateway(route, stack)
+        notice = route.notice
+    for line in _opening_lines(root, agent, notice):
+        say(f"ctxbox: {line}")
     return launch
+
+
+def _folding_root(folder: str) -> Path:
+    root = checkout_root(folder)
+    if not load_project_config(root).fold:
+        raise CannotWrapError("this project's .ctxbox.toml has fold = false")
+    return Path(root)
+
+
+def _opening_lines(root: Path, agent: Agent, notice: str) -> list[str]:
+    """The notice, and whatever will not work. An agent that is not wired may still have our tools from its user."""
+    if not is_wired(root, agent):
+        return [f"{agent.title} is not wired here, and nothing is folded without ctxbox's tools: run `ctxbox init`"]
+    switches = list(switched_off(root, agent.title, agent.all_off_switches))
+    return [notice, *switches, *filter(None, [agent.awaits_trust(root)])]
 
 
 def _start_gateway(route: Route, stack: contextlib.ExitStack) -> Launch:

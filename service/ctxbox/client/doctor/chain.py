@@ -4,10 +4,12 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ctxbox.agents.table import load_agent
 from ctxbox.base.errors import CtxboxError
 from ctxbox.client.credentials import load_login
 from ctxbox.client.doctor import hooks, sandboxes
 from ctxbox.client.doctor.gateway import check_gateway
+from ctxbox.client.doctor.mod import check_mod
 from ctxbox.client.doctor.results import Check, CheckResult, Status, failure, skipped, warning
 from ctxbox.client.doctor.service import check_service
 from ctxbox.client.doctor.workspace import check_workspace
@@ -42,6 +44,9 @@ def examine(root: Path, languages: Sequence[str], check_local_engine: Check) -> 
             yield warning("agents", f"none is wired in {root}", "run `ctxbox init` in your project")
         for wiring in wirings:
             yield wiring.finding
+            agent = load_agent(wiring.agent)
+            if agent.mod and wiring.programs:
+                yield check_mod(root, agent, agent.mod)
             if account and wiring.programs:
                 yield hooks.check_hook(server, root, wiring.agent, wiring.programs)
 

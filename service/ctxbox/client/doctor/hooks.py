@@ -56,7 +56,7 @@ def _wiring(root: Path, name: str) -> Wiring | None:
     if missing := [program for program in (programs.ctxbox, programs.hook) if not shutil.which(program)]:
         fact = f"its files name {' and '.join(missing)}, which your PATH lacks"
         return Wiring(name, failure(name, fact, f"put ctxbox on your PATH, or {rewire}"))
-    if switches := list(switched_off(root, agent)):
+    if switches := list(switched_off(root, agent.title, agent.off_switches)):
         return Wiring(name, failure(name, "; ".join(switches), "remove that setting, and restart the agent"))
     if foreign := [f"{key} in {edit.name}" for edit in plans[programs] for key in edit.foreign]:
         fact = f"{', '.join(foreign)} is your own entry, and is not checked"

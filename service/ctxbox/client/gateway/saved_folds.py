@@ -1,18 +1,15 @@
 """Folds on this machine's disk, so that they apply after a restart and while the server is away."""
 
 import contextlib
-import hashlib
 import json
 import os
-import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ctxbox.base.home import home, write_private
+from ctxbox.base.home import write_private
+from ctxbox.client.gateway.fold_files import folder_of, name_of
 from ctxbox.folding.folds import UNFOLDED, Fold, latest_mark
 from ctxbox.folding.history import History
-
-_KEPT_SECONDS = 30 * 86400
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class SavedFolds:
         with contextlib.suppress(FileNotFoundError):
             for name in os.listdir(self._folder):
                 mark, _, owner = name.partition(".")
-                if not name.endswith(".tmp") and (mark not in files or owner == _name(session)):
+                if not name.endswith(".tmp") and (mark not in files or owner == name_of(session)):
                     files[mark] = name
         while mark := latest_mark(history, files) or "":
             path = self._folder / files.pop(mark)
@@ -52,29 +49,8 @@ class SavedFolds:
         self._path(fold.mark, session).unlink(missing_ok=True)
 
     def _path(self, mark: str, session: str) -> Path:
-        return self._folder / f"{mark}.{_name(session)}"
+        return self._folder / f"{mark}.{name_of(session)}"
 
 
 def folds_of(project: str) -> SavedFolds:
-    return SavedFolds(_root() / _name(project))
-
-
-def purge_folds(project: str | None, session: str | None) -> None:
-    """Of one project, one session, or with neither of all."""
-    for path in _root().glob(f"{_name(project) if project else '*'}/*.{_name(session) if session else ''}*"):
-        path.unlink(missing_ok=True)
-
-
-def expire_folds() -> None:
-    for path in _root().glob("*/*"):
-        with contextlib.suppress(OSError):
-            if time.time() - path.stat().st_mtime > _KEPT_SECONDS:
-                path.unlink()
-
-
-def _root() -> Path:
-    return Path(home(), "folds")
-
-
-def _name(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+    return SavedFolds(Path(folder_of(project)))

@@ -8,6 +8,8 @@ from contextlib import suppress
 from ctxbox.base.home import home, write_private
 from ctxbox.base.small_files import read_bytes
 
+MOD_STARTED = "mod"  # a checkout's marker, which is written whenever a mod starts there
+
 _STALE_LOCK_SECONDS = 30
 _SESSION_KEPT_SECONDS = 30 * 86_400
 

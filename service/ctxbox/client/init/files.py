@@ -123,7 +123,7 @@ def _with(config: WiredFile, text: str) -> str:
 
 def _without(config: WiredFile, text: str) -> str:
     if isinstance(config, OwnFile):
-        return "" if text.startswith(config.text.partition("\n")[0]) else text
+        return "" if config.mark in text else text
     return without_rules(config, text) if isinstance(config, RulesFile) else without_entries(config, text)
 
 

@@ -82,4 +82,6 @@ def _present(root: Path, config: ConfigFile) -> list[tuple[Member | Item, Any]]:
 
 
 def _name(entry: Member | Item) -> str:
+    if isinstance(entry, Item) and entry.name:
+        return ".".join((*entry.path, entry.name))
     return ".".join(entry.path)

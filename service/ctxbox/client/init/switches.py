@@ -2,17 +2,17 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ctxbox.agents.contract import Agent
+from ctxbox.agents.contract import OffSwitch
 from ctxbox.base.settings_files import parse_json, parse_toml, read_settings, setting
 
 
-def switched_off(root: Path, agent: Agent) -> Iterator[str]:
+def switched_off(root: Path, title: str, switches: Iterable[OffSwitch]) -> Iterator[str]:
     """A sentence for each, naming the setting and its file."""
-    for switch in agent.off_switches:
+    for switch in switches:
         for name in switch.files:
             value = _setting(root / os.path.expanduser(name), switch.key)
             if value is None:
@@ -20,7 +20,7 @@ def switched_off(root: Path, agent: Agent) -> Iterator[str]:
             is_list = isinstance(value, list)
             if switch.off in (value if is_list else [value]):
                 state = f"{'lists' if is_list else 'is'} {json.dumps(switch.off)}"
-                yield f"`{'.'.join(switch.key)}` {state} in {name}, so {agent.title} ignores part of ctxbox"
+                yield f"`{'.'.join(switch.key)}` {state} in {name}, so {title} ignores part of ctxbox"
             break
 
 
