@@ -6,7 +6,6 @@ The checks share no pattern with the compressor. Tokens are GPT-2's, which needs
 import argparse
 import json
 import re
-import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -16,7 +15,7 @@ from tokenizers import Tokenizer
 from benchmarks.digest_needs import load_outputs
 from ctxbox.base.text import head_and_tail, size
 from ctxbox.compressor.digest.output import DEFAULT_LIMIT_BYTES, compress_output
-from ctxbox.compressor.prose.shortening import Level, compress_chunk, compress_prose
+from ctxbox.compressor.prose.shortening import Level, compress_prose
 
 LARGE_BYTES = 20_000
 COMPARED_CHARS = 160  # of an error line; some run to 200 KB
@@ -111,16 +110,6 @@ def speed_rows() -> Iterator[list[object]]:
         yield [name, f"{large:.2f}", f"{large / small:.1f}"]
 
 
-def chunk_row(paths: list[Path]) -> list[object]:
-    times = []
-    for text in (text for path in paths for text in records(path)[:40]):
-        before = ""
-        for line in text.splitlines(keepends=True):
-            times.append(1000 * cpu_seconds(compress_chunk, line, before=before, final=False))
-            before += line
-    return [len(times), f"{statistics.median(times):.2f}", f"{max(times):.2f}"]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="a folder with outputs/ and replies/")
@@ -143,7 +132,6 @@ def main() -> None:
             "Set | Replies | Level | Bytes saved | GPT-2 tokens saved | Protected spans | Failed checks",
             [prose_row(path, level, tokens) for path in replies for level in Level],
         )
-        table("Displayed replies, a line at a time", "Chunks | Median CPU ms | Most CPU ms", [chunk_row(replies)])
     table("Speed", "Shape | CPU seconds for 10 MB | Against 2 MB (5 is linear)", list(speed_rows()))
 
 

@@ -38,9 +38,9 @@ def test_a_guess_is_told_and_a_given_encoding_overrides_it():
 
 
 def test_the_level_reaches_the_compressor():
-    text = "It might be worth considering a lock."
+    text = "It is worth noting that the lock is held."
     assert run(text, "prose").stdout == text
-    assert run(text, "prose", "--level", "tight").stdout == "Consider a lock."
+    assert run(text, "prose", "--level", "tight").stdout == "The lock is held."
 
 
 def test_input_over_the_limit_is_refused_by_name(monkeypatch):

@@ -1,11 +1,10 @@
 import re
-from itertools import pairwise
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ctxbox.compressor.prose.shortening import Level, compress_chunk, compress_prose, signals_confusion
+from ctxbox.compressor.prose.shortening import Level, compress_prose, signals_confusion
 
 FILLER = "This is really the slow part."
 SHORT = "This is the slow part."
@@ -21,19 +20,10 @@ def tight(text):
         ("Great question! Let me help you with that! The port is taken.", "The port is taken."),
         ("Sure! Here is the patch.\n\nI hope this helps!\n", "Here is the patch.\n"),
         ("Great question!\r\n\r\nThe port is taken.\r\n\r\nHappy coding!\r\n", "The port is taken.\r\n"),
-        ("Basically, the cache is stale.", "The cache is stale."),
-        ("The cache is, basically, stale.", "The cache is stale."),
-        ("It is basically just a really old wrapper.", "It is an old wrapper."),
-        ("That is an actually useful flag.", "That is an actually useful flag."),
+        ("It is really an old wrapper, so you just need to wait.", "It is an old wrapper, so you need to wait."),
         ("You can simply run `just build` in /opt/just/the/a.", "You can run `just build` in /opt/just/the/a."),
-        ("The helper simply returns it.", "The helper returns it."),
-        ("- Just restore the 3 files.", "- Restore the 3 files."),
-        (
-            "Great question! Do not delete it, it is really the last copy.",
-            "Do not delete it, it is really the last copy.",
-        ),
         ("好的，让我来帮你看看！端口被占用了。希望对你有帮助！", "端口被占用了。"),
-        ("其实，这其实是缓存的问题。", "这是缓存的问题。"),
+        ("其实，这是缓存的问题。", "这是缓存的问题。"),
     ],
 )
 def test_safe_removes_pleasantries_and_filler_and_stays_grammatical(text, expected):
@@ -43,19 +33,16 @@ def test_safe_removes_pleasantries_and_filler_and_stays_grammatical(text, expect
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("It might be worth considering a lock.", "Consider a lock."),
-        ("It might be worth adding an index.", "Consider adding an index."),
         ("The build is green. Now let me look at the linter:", "The build is green."),
         ("Now let me open the parser:", "I'll open the parser:"),
         ("Now let me check the parser:", "I'll check the parser:"),
         ("It is worth noting that the job never retries.", "The job never retries."),
-        ("- **Cache**: it is cold", "- Cache: it is cold"),
         ("The pool is too small.\n\nIn summary, the pool is too small.", "The pool is too small."),
         ("让我先检查一下配置。端口被占用了。", "端口被占用了。"),
         ("连接池太小了。\n\n总之，连接池太小。", "连接池太小了。"),
     ],
 )
-def test_only_tight_removes_narration_hedges_and_repeated_summaries(text, expected):
+def test_only_tight_removes_narration_and_repeated_summaries(text, expected):
     assert tight(text) == expected
     assert compress_prose(text) == text
 
@@ -102,6 +89,37 @@ def test_text_whose_meaning_could_change_is_kept(text):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "The migration is basically ready. Install the Really Simple SSL plugin.",
+        "The plugin is Really Simple SSL, and the film is Love Actually.",
+        "RSS stands for really simple syndication. You can Just Eat, and that is REALLY it.",
+        "Basically, the cache is probably stale. It is just a guess.",
+        "It might be worth considering a lock. You may want to consider a queue.",
+        "也许可以考虑加锁。基本上完成了。",
+        "Dear Ms. Ito,\n\nThank you for your question. I'll review the contract.\n\nI hope this helps!",
+        "Sam,\n\nLet me check the dates.\n\nIt is really the last week.\n\nLet me know if you have any questions.",
+        "Here is a draft:\n\nGreat question! The refund is really on the way.\n\nI hope this helps!",
+        "尊敬的王先生：\n\n感谢您的提问。\n\n希望对您有帮助！",
+        "id,review\n1,It is really good\n2,Great! You can just use it",
+        "Alice,It is really good,5",
+        "Alice\tIt is really good",
+        "Great!\nIt is really good\nPerfect!",
+        "These are the reviews.\n\n- Great!\n\n- It is really good\n\n1. It is really slow",
+        "Set the subject to this: It is really here. Hope this helps!",
+        "The first review follows.\n\nPerfect!\n\nThat is the whole of it.",
+    ],
+)
+def test_names_hedges_letters_and_data_are_kept(text):
+    assert tight(text) == text
+
+
+@pytest.mark.parametrize("start", ["The server printed:", "These steps wipe the disk:", "Hi Sam,", "---"])
+def test_prose_shrinks_only_up_to_where_someones_exact_words_may_start(start):
+    assert tight(f"{FILLER}\n\n{start}\n\n{FILLER}") == f"{SHORT}\n\n{start}\n\n{FILLER}"
+
+
+@pytest.mark.parametrize(
     "template",
     [
         "```\n{}\n```",
@@ -109,12 +127,12 @@ def test_text_whose_meaning_could_change_is_kept(text):
         "````md\n```\n{}\n```\n````",
         "    {}",
         "> {}",
-        "The server printed:\n\n{}",
+        "The server printed:\n\n```\n{}\n```",
         "<pre>\n\n{}\n</pre>",
         "| {} |",
         "Warning: the key is public. {}",
         "{}\nIt cannot be undone.",
-        "These steps wipe the disk:\n\n1. {}",
+        "1. {}",
         "## Security\n\nRead on.\n\n{}\n\n## Speed",
         "此操作不可逆。\n{}",
     ],
@@ -124,26 +142,8 @@ def test_code_quotations_and_warnings_keep_their_text_while_prose_beside_them_sh
     assert tight(f"{FILLER}\n\n{block}\n\n{FILLER}") == f"{SHORT}\n\n{block}\n\n{SHORT}"
 
 
-@pytest.mark.parametrize(
-    ("before", "final", "expected"),
-    [("```\nx\n", True, FILLER), ("```\nx\n```\n", True, SHORT), ("Do not say ", True, FILLER), ("", False, FILLER)],
-)
-def test_a_chunk_is_compressed_in_the_light_of_what_came_before(before, final, expected):
-    assert compress_chunk(FILLER, before=before, final=final) == expected
-
-
-@given(st.lists(st.integers(0, 120), max_size=8))
-def test_fenced_code_survives_any_chunking(cuts):
-    code = f"```\n{FILLER}\nGreat question!\n```\n"
-    text = f"Great question!\n{FILLER}\n{code}{FILLER}"
-    edges = [0, *sorted(min(cut, len(text) - 1) for cut in cuts), len(text)]
-    shown = "".join(
-        compress_chunk(text[start:end], before=text[:start], final=end == len(text)) for start, end in pairwise(edges)
-    )
-    assert f"\n{code}" in shown
-
-
 LITERALS = ["`it is really x`", '"you can just run it"', "/opt/just/really", "42", "not", "don't", "E_REALLY"]
+LITERALS += ["Really Simple", "Basically,", "basically", "probably", "might"]
 tokens = st.sampled_from(
     [
         *LITERALS,
@@ -154,7 +154,6 @@ tokens = st.sampled_from(
         "a",
         "really",
         "just",
-        "Basically,",
         "run.",
         "\n",
         "\n\n",

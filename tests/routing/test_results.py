@@ -8,7 +8,7 @@ from ctxbox.sessions import observations as seen
 from ctxbox.sessions.events import Category, Event, State
 
 LOG = "".join(f"step {number} compiled\n" for number in range(1000)) + "error: no such module\n"
-CHATTY = "Great question! Now let me look at the linter.\n\nThe cache is basically cold. " * 6
+CHATTY = "Great question! " + "Now let me look at the linter.\n\nThe cache is really cold.\n\n" * 8
 HANDLE = "out_" + "0" * 16
 HITS = "".join(f"src/shop/checkout/{name}.py:{n}:total = {name}({n})\n" for name in ("cart", "tax") for n in range(40))
 GREP = seen.OtherTool("Grep")

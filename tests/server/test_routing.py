@@ -15,7 +15,7 @@ from tests.support.server import free_port, text_of
 
 LOG = "".join(f"step {number} compiled in the usual way\n" for number in range(2000))
 BUILD = "seq -f 'step %g compiled' 1000; echo 'error: no such module'; seq -f 'step %g linked' 200"
-CHATTY = "Great question! Now let me look at the linter.\n\nThe cache is basically cold. " * 6
+CHATTY = "Great question! " + "Now let me look at the linter.\n\nThe cache is really cold.\n\n" * 8
 TOKEN = "ghp_" + "q7Zp2Lm9Xv4Kd8Rt1Bn6Wc3Hy5Js0Fg2Ae7U"
 
 
@@ -159,7 +159,7 @@ def test_prose_is_shortened_until_the_user_is_confused(developer):
 
     assert not said(developer.hook("UserPromptSubmit", prompt="Why is it slow?"))
     assert report()
-    developer.hook("Stop", last_assistant_message="Great question! The cache is basically cold.")
+    developer.hook("Stop", last_assistant_message="Great question! The cache is really cold.")
     assert "The cache is cold." in developer.restore()
     assert said(developer.hook("UserPromptSubmit", prompt="I don't understand"))["additionalContext"] == EXPLAIN_FULLY
     assert not report()

@@ -1,4 +1,4 @@
-"""What prose compression must not touch: whole lines (code, quotations, warnings) and spans within a line."""
+"""What prose compression must not touch: whole lines (code, data, drafts, warnings) and spans within a line."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from ctxbox.base.markdown import fenced
 
 MAX_LINE_CHARS = 5_000  # a longer line is data, not prose
 
-# A paragraph that holds one of these keeps its full text, as does the list or section that it introduces.
+# A paragraph that holds one of these keeps its full text, as does the section under a heading that does.
 WARNING = re.compile(
     r"\b(?:warning(?=\W{0,2}[:!]|\W*+$)|caution|danger|hazard|careful|beware|important\W{0,2}:|secur|insecure|unsafe|vulnerab"
     r"|exploit|injection|xss|csrf|cve-|credential|password|secret|private key|api key|access token|leak|expos(?:e|ing)"
@@ -29,18 +29,21 @@ UNMARKED_QUOTATION = re.compile(
     r"|\b(?:run|type|execute) (?!(?:the|an?|it|this|that|them|these|all|your|with|in|on|and|to)\b)[a-z]",
     re.IGNORECASE,
 )
-LIST_MARKER = re.compile(r"\s*+(?:[-*+•] |\d{1,3}[.)] |\d{1,3}、)")
 
-_ANNOUNCES_QUOTATION = re.compile(
-    r"(?:\b(?:error|message|output|says|said|prints|printed|wrote|shows)|错误|报错|输出|提示)[:：]\W{0,4}$",
+# From such a line on, the message may be giving someone's exact words: a letter, a draft or a program's output.
+_STARTS_VERBATIM = re.compile(
+    r"\W{0,4}(?:dear|hi|hello|hey|greetings|subject|to whom)\b|尊敬的|亲爱的"
+    r"|[^.!?。]{1,40}[,，]\W{0,3}$"  # a name that is greeted
+    r"|[-*_=]{3,}\s*+$",  # a rule across the page
     re.IGNORECASE,
 )
 _RAW_HTML = re.compile(r"<(pre|code|blockquote|script|style)\b", re.IGNORECASE)
-_NOT_PROSE_START = re.compile(r"\s*+(?:[>|$%@<{}]|//|/\*|--|[-+](?![ ]))|(?: {4}|\t)")
+# Prose starts with a capital. A command or a pasted message often does not, and a list may hold data.
+_NOT_PROSE_START = re.compile(r"[\s>|$%@<{}#+•-]|//|/\*|\* |\d|[a-z]")
 _CODE_OR_ERROR = re.compile(
     r"[={}|]|&&|;\s*+$|(?:^|\s)(?:--?[A-Za-z]|#|//)|\w\(\S|\b(?:ERROR|FATAL|FAIL|FAILED|WARN|INFO|DEBUG|SELECT)\b"
-    r"|(?i:error|exception|fatal|panic|failed|says|said|prints|message|output)\**+[:：\[]\**+ ?\S"
-    r"|(?:错误|报错|异常)[:：]\S"
+    r"|[:：][\s*]*+\S"  # what follows a colon may be quoted without marks
+    r"|[,;]\S|\t"  # a row of a table
 )
 _SPAN = re.compile(
     r"(?<!`)(`{1,3}+)(?!`).{1,500}?(?<!`)\1(?!`)"
@@ -67,7 +70,7 @@ class Masked:
 
 
 def mask(line: str) -> Masked | None:
-    """None if the line may be code, a command or an error message, or if its quotation marks do not pair up."""
+    """None if the line may be code, a command, a message or data, or if its quotation marks do not pair up."""
     if len(line) > MAX_LINE_CHARS or _NOT_PROSE_START.match(line) or PLACEHOLDER.search(line):
         return None
     spans: list[str] = []
@@ -80,30 +83,31 @@ def mask(line: str) -> Masked | None:
     return None if _QUOTE_MARKS.search(text) or _CODE_OR_ERROR.search(text) else Masked(text, tuple(spans))
 
 
-def editable(lines: list[str]) -> list[bool]:
-    """For each line, whether it lies outside code blocks, quotations that span lines, and warnings."""
+def editable(lines: list[str]) -> set[int]:
+    """The indexes of the lines that are a paragraph by themselves, outside code, quotations and warnings.
+
+    A paragraph of several lines may be a table, a list, a poem or a pasted text, so it always stays.
+    """
     is_prose = [not inside for inside in _in_code(lines)]
-    flags = [not line.strip() and prose for line, prose in zip(lines, is_prose, strict=True)]
-    in_section = warned = announced = in_quotation = quoting = False
+    found: set[int] = set()
+    in_warning_section = in_quotation = False
     for paragraph in _paragraphs(lines, is_prose):
-        first, last = lines[paragraph[0]], lines[paragraph[-1]]
-        if first.startswith("#"):
-            in_section = WARNING.search(first[:MAX_LINE_CHARS]) is not None
-        warned = (warned and (announced or LIST_MARKER.match(first) is not None)) or any(
-            WARNING.search(lines[index][:MAX_LINE_CHARS]) for index in paragraph
-        )
-        for index in paragraph:
-            flags[index] = not (warned or in_section or quoting or in_quotation)
-            quoting |= lines[index].startswith(">") or _announces_quotation(lines[index])
-            in_quotation ^= len(_QUOTE_MARKS.findall(lines[index])) % 2 == 1
-        # A code block after the announcement is the quotation; otherwise the next paragraph is.
-        quoting = _announces_quotation(last) and all(is_prose[paragraph[-1] : paragraph[-1] + 3])
-        announced = last.rstrip("*\r ").endswith((":", "："))
-    return flags
+        texts = [lines[index][:MAX_LINE_CHARS] for index in paragraph]
+        if any(map(_STARTS_VERBATIM.match, texts)):
+            break
+        if texts[0].startswith("#"):
+            in_warning_section = WARNING.search(texts[0]) is not None
+        if len(texts) == 1 and not (in_warning_section or in_quotation or WARNING.search(texts[0])):
+            found.add(paragraph[0])
+        in_quotation ^= sum(len(_QUOTE_MARKS.findall(text)) for text in texts) % 2 == 1
+        if _introduces_text(lines, is_prose, paragraph[-1]):
+            break
+    return found
 
 
-def _announces_quotation(line: str) -> bool:
-    return _ANNOUNCES_QUOTATION.search(line[-40:]) is not None
+def _introduces_text(lines: list[str], is_prose: list[bool], index: int) -> bool:
+    """Whether the line ends in a colon, and what it announces has no code fence to show where that ends."""
+    return lines[index].rstrip("*\r ").endswith((":", "：")) and all(is_prose[index : index + 3])
 
 
 def _in_code(lines: list[str]) -> Iterator[bool]:

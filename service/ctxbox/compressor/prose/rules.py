@@ -12,7 +12,10 @@ class Level(StrEnum):
 
 @dataclass(frozen=True)
 class Rewrite:
-    """Capitals and a/an are repaired afterwards. No rewrite applies to a sentence with a negation, unless it leads."""
+    """Words to drop or replace. The pattern matches case exactly, since a capital marks a name or a stress.
+
+    No rewrite applies to a sentence with a negation, unless it leads.
+    """
 
     level: Level
     pattern: re.Pattern[str]
@@ -24,12 +27,12 @@ def _any(words: str) -> str:
     return f"(?:{'|'.join(word.replace('_', ' ') for word in words.split())})"
 
 
-def _compile(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern.replace("'", "['’]"), re.IGNORECASE)
+def _compile(pattern: str, flags: int = 0) -> re.Pattern[str]:
+    return re.compile(pattern.replace("'", "['’]"), flags)
 
 
 def _whole(*patterns: str) -> re.Pattern[str]:
-    return _compile(f"(?:{'|'.join(patterns)})")
+    return _compile(f"(?:{'|'.join(patterns)})", re.IGNORECASE)
 
 
 _LOOK = _any(
@@ -49,7 +52,8 @@ _CHEER = _any("perfect great excellent awesome wonderful fantastic brilliant nic
 _PRAISE = r"(?:really |very )?" + _any("great good excellent fantastic interesting")
 _THAT = r"(?: (?:you )?(?:with )?(?:that|this|it)| you)?"
 
-# Whole sentences that carry nothing. "Sure" and "Absolutely" can be the answer, so they count only before an offer.
+# Sentences that carry nothing at either end of a message.
+# "Sure" and "Absolutely" can be the answer, so they count only before an offer.
 PLEASANTRY = _whole(
     rf"{_CHEER}(?: 🎉)?!(?: 🎉)?",
     rf"(?:(?:that's|that is|this is|what) an? )?{_PRAISE} (?:question|catch|observation)[.!]",
@@ -57,8 +61,8 @@ PLEASANTRY = _whole(
     rf"(?:(?:sure|certainly|of course), )?(?:I'd be |I would be |I'm |I am )?"
     rf"(?:happy|glad) to (?:help|assist){_THAT}[.!]",
     r"(?:I )?hope (?:this|that) helps[.!]",
-    r"thanks?(?: you)? for (?:asking|(?:your|the) (?:question|patience)|pointing (?:that|this) out)[.!]",
-    r"(?:happy coding|good luck)[.!]",
+    r"thanks?(?: you)? for (?:asking|(?:your|the) question|pointing (?:that|this) out)[.!]",
+    r"happy coding[.!]",
     r"(?:please )?(?:let me know|feel free to (?:ask|reach out)) if you (?:have any (?:other |more |further )?questions"
     r"|need (?:any )?(?:more |further )?(?:help|assistance|clarification)|need anything else)[.!]",
     r"(?:(?:好的|当然|没问题)[，,！])?(?:让我|我)来?帮[你您](?:看看|看一下|看下|分析一下|解决这个问题)?吧?[。！!]",
@@ -104,13 +108,6 @@ SUMMARY = _whole(
     r"(?:总之|总的来说|总而言之|综上所述|综上|总结一下|简而言之)[，,：:]",
 )
 
-_WORD_START, _NEXT_WORD = r"(?<![\w'’-])", r"(?=[a-z\ue000-\uf8ff])"
-_BE = r"(\b(?:is|are|was|were|it's|that's|there's|they're) )"
-# Before these, "basically" means "nearly".
-_ABSOLUTE = _any(
-    "the_same identical equal equivalent zero all every\\w* always done complete finished free empty any\\w*"
-)
-
 
 def _safe(pattern: str, replacement: str = "", *, leads: bool = False) -> Rewrite:
     return Rewrite(Level.SAFE, _compile(pattern), replacement, leads)
@@ -120,51 +117,30 @@ def _tight(pattern: str, replacement: str = "", *, leads: bool = False) -> Rewri
     return Rewrite(Level.TIGHT, _compile(pattern), replacement, leads)
 
 
+# No row drops a hedge, such as "basically", "probably" or "might": how sure the speaker is belongs to the meaning.
 REWRITES = (
-    _safe(rf"^(?:basically|actually), (?=\S)(?!no\b|yes\b|{_ABSOLUTE}\b)", leads=True),
-    _safe(r"^(?:sure|certainly|of course), (?=here(?:'s| is| are) |let me |I'll )", leads=True),
-    _safe(r"\b(is|are|was|were), (?:basically|actually), ", r"\1 "),
-    _safe(
-        rf"(?<=\w )(?<!than )(?<!\bor )(?<!\band )(?:actually|really) "
-        rf"(?!(?:and|or|but|is|was|are|does|do|did)\b){_NEXT_WORD}"
-    ),
-    _safe(rf"(?<=\w )basically (?!{_ABSOLUTE}\b|and\b|or\b)(?=[a-z])"),
-    _safe(rf"(^|, |\b(?:can|could|to|will|you|we|it|and|or|then) )simply (?!put\b)(?={_VERB}s?\b)", r"\1"),
-    _safe(r"(\b(?:can|could|will|you|then) )simply (?!put\b|because\b)(?=[a-z])", r"\1"),
-    _safe(rf"(?<=\w )(?<!more )(?<!\bas )(?<!quite )simply (?={_VERB}s\b)"),
-    _safe(rf"{_BE}(?:just|simply) (?=an? (?!few|little|bit|couple|single|handful|fraction|moment|part|subset))", r"\1"),
+    _safe(r"^(?:Sure|Certainly|Of course), (?=here(?:'s| is| are) |let me |I'll )", leads=True),
+    _safe(r"(\b(?:is|are|was|were|[Ii]t's|[Tt]hat's) )(?:actually|really) (?!and\b|or\b|but\b)(?=[a-z])", r"\1"),
     # Elsewhere "just" may mean "only" or "a moment ago", or be the command of that name.
     _safe(
-        rf"(\b(?:can|could|let me|let's|I'll|we'll|you'll) )just (?={_VERB}\b(?! (?:the )?(?:one|first|last)))", r"\1"
+        rf"(\b(?:can|could|[Ll]et me|[Ll]et's|I'll) )(?:just|simply) (?={_VERB}\b(?! (?:the )?(?:one|first|last)))",
+        r"\1",
     ),
-    _safe(r"(\b(?:I|you|we|it) )just (?=(?:needs?|wants?|ha(?:ve|s)) to\b)", r"\1"),
-    _safe(rf"^(?-i:Just) (?={_VERB} )"),
+    _safe(r"(\b(?:I|[Yy]ou|[Ww]e) )(?:just|simply) (?=(?:need|want|have) to\b)", r"\1"),
     _safe(r"^好的[，,](?=让我|我来|以下|下面)", leads=True),
-    _safe(r"^(?:其实|说白了|说实话|老实说)[，,]?(?![现例验际践质体施时])(?=\w)", leads=True),
-    _safe(r"(?<![尤与极副符过如])其实(?=[是很就只也都])"),
-    _tight(r"^it (?:might|may|could|would) be worth considering (?!that\b)", "consider "),
-    _tight(r"^it (?:might|may|could) be (?:worth|a good idea) (?=(?!\w*thing)\w{2,20}ing\b)", "consider "),
-    _tight(r"^(?:you|we) (?:might|may) (also )?want to consider ", r"\1consider "),
+    _safe(r"^(?:其实|说白了|说实话|老实说)[，,](?=\w)", leads=True),
     _tight(
-        r"^(?:it(?:'s| is) (?:also )?(?:worth (?:noting|mentioning|pointing out)|important to note)"
-        r"|it should be noted|(?:please )?note|(?:please )?keep in mind) that (?=\S)",
+        r"^(?:It(?:'s| is) (?:also )?(?:worth (?:noting|mentioning|pointing out)|important to note)"
+        r"|It should be noted|Note|Please note) that (?=\S)",
         leads=True,
     ),
-    _tight(r"^(?:as you can see|as mentioned (?:above|earlier|before)|needless to say|to be honest), ", leads=True),
-    _tight(r"^(?:now )?I (?:can )?(?:now )?(?:see|notice) that (?=the |there |you |we |[\ue000-\uf8ff])", leads=True),
-    _tight(rf"^(?:{_CHEER}|ah|oh|ok(?:ay)?|alright), (?=(?:now|I|the|let me|let's|so|that|it)\b)", leads=True),
-    _tight(rf"^(?:(?:now|next),? )?(?:let me|I'm going to) {_ALSO}(?={_VERB}\b)", "I'll ", leads=True),
-    _tight(r"^now,? (?=(?:let's|I'll|I need to) )", leads=True),
-    _tight(r"\b(I've|I have|I|we've) successfully (?=\w+ed\b)", r"\1 "),
-    _tight(r"\b(I'll|I will|let's) go ahead and ", r"\1 "),
-    _tight(r"(^|, )in order to ", r"\1to "),
-    _tight(rf"{_WORD_START}due to the fact that ", "because "),
-    _tight(rf"{_WORD_START}at this point in time\b", "now"),
-    # Bold on a leading label is decoration; bold inside a sentence is stress, and stays.
-    _tight(r"^\*\*([^*]{1,80}+)\*\*(?=:| [-–—] |$)", r"\1"),
-    _tight(r"^\*\*([^*:]{1,80}+:)\*\*", r"\1"),
+    _tight(r"^(?:As you can see|As mentioned (?:above|earlier|before)|Needless to say), ", leads=True),
+    _tight(r"^(?:Now )?I (?:can )?(?:now )?(?:see|notice) that (?=the |there |you |we |[\ue000-\uf8ff])", leads=True),
+    _tight(r"^(?:Perfect|Great|Excellent|Good|Ah|OK|Okay), (?=(?:now|I|the|let me|let's|so|that|it)\b)", leads=True),
+    _tight(rf"^(?:(?:Now|Next),? )?(?:[Ll]et me|I'm going to) {_ALSO}(?={_VERB}\b)", "I'll ", leads=True),
+    _tight(r"^Now,? (?=(?:let's|I'll|I need to) )", leads=True),
+    _tight(r"\b(I'll|I will|[Ll]et's) go ahead and ", r"\1 "),
     _tight(r"^(?:值得一提的是|众所周知|需要指出的是|如前所述|正如前面提到的)[，,]", leads=True),
-    _tight(r"^[你您]?(?:或许|也许|可能)可以考虑", "可以考虑"),
 )
 
 # Words that may take a capital when a cut leaves them first.
