@@ -220,3 +220,14 @@ async def test_purging_a_session_leaves_outputs_and_other_sessions(database, out
     await purge(database, owner.user_id, project=None, session="1")
     assert await sources("marker", session_id=1) == ["run"]
     assert sorted(await sources("marker", session_id=2)) == ["run", "session"]
+
+
+async def test_a_scan_that_cannot_reach_all_of_the_text_says_so(output_store, owner, monkeypatch):
+    await output_store.store(owner, "old", "commit ab9d41c07ef\n")
+    await output_store.store(owner, "new", "nothing of the kind\n")
+    await output_store.index_backlog()
+    monkeypatch.setattr("ctxbox.store.search.SCAN_BYTES", 19)
+    (cut,) = await output_store.search(owner, ["9d41c07"])
+    (narrowed,) = await output_store.search(owner, ["9d41c07"], source="old")
+    assert not cut.hits and "Only the newest" in cut.note
+    assert narrowed.hits and not narrowed.note

@@ -134,7 +134,12 @@ async def test_broken_json_is_not_run_as_a_command(user, project):
         ("f", "name,城市\n".encode("utf-8-sig"), "name,城市\n", ""),
         ("f", b"", "", ""),
         ("f", b"INFO start\nWARN odd \0 byte\n", "INFO start\nWARN odd \0 byte\n", ""),
-        ("f", "姓名,城市\r\n张三,北京\r\n".encode("gbk"), "姓名,城市\r\n张三,北京\r\n", "gb18030, which is a guess"),
+        (
+            "f",
+            "姓名,城市\r\n张三,北京\r\n".encode("gbk"),
+            "姓名,城市\r\n张三,北京\r\n",
+            "so part of it reads '姓名,城市'",
+        ),
         ("f", "连接失败".encode()[:-1], "连接失\ufffd", "read as utf-8, with invalid bytes replaced"),
         ("f.log.gz", gzip.compress("é\n".encode(), mtime=0), "é\n", ""),
     ],

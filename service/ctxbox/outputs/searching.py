@@ -10,7 +10,7 @@ from ctxbox.outputs import ranking
 from ctxbox.outputs.index_entries import term_keys
 from ctxbox.outputs.terms import is_cjk, respellings, terms, word_terms, words
 from ctxbox.scheduling.pacing import paced
-from ctxbox.store.search import Corpus, SearchStore
+from ctxbox.store.search import SCAN_BYTES, Corpus, SearchStore
 
 _MAX_TERMS = 48
 _MAX_RESPELLED_WORDS = 3
@@ -59,7 +59,9 @@ async def search(store: SearchStore, scope: Scope, corpus: Corpus, text: str, li
     query = ranking.Query(text, weights, dict.fromkeys(fragments, ranking.rarity(0, corpus.passages)), average)
     scored = [(ranking.score(query, candidate), candidate) async for candidate in paced(found)]
     note = "Some text is still being indexed, so the order is approximate." if corpus.backlog else ""
-    return Result(text, tuple(ranking.best(query, scored, limit)), note)
+    if corpus.is_beyond_a_scan and (fragments or corpus.backlog):
+        note += f" Only the newest {SCAN_BYTES >> 20} MiB were scanned for parts of words; a `source` narrows that."
+    return Result(text, tuple(ranking.best(query, scored, limit)), note.strip())
 
 
 async def _frequencies(store: SearchStore, scope: Scope, wanted: Collection[str]) -> Counter[str]:

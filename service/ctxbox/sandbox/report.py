@@ -10,7 +10,7 @@ from ctxbox.sandbox.runner import Outcome, Result
 STDERR_LIMIT_BYTES = 1024
 NO_OUTPUT = "(The script succeeded and printed nothing. Only stdout is returned.)"
 
-_INPUT_REMARK = re.compile(rb"\0ctxbox:([ -~]{1,300})\0")  # from scripts/load_input.py
+_INPUT_REMARK = re.compile(rb"\0ctxbox:([^\0-\x1f]{1,600})\0")  # from scripts/load_input.py
 
 
 def decode(output: bytes) -> str:
@@ -29,7 +29,7 @@ def split_input_remark(result: Result) -> tuple[Result, str]:
     found = _INPUT_REMARK.match(result.stderr)
     if not found:
         return result, ""
-    return replace(result, stderr=result.stderr[found.end() :]), found[1].decode()
+    return replace(result, stderr=result.stderr[found.end() :]), found[1].decode(errors="replace")
 
 
 def cause(result: Result, *, timeout_ms: int, memory_mib: int, output_mib: int) -> str:

@@ -17,18 +17,23 @@ from ctxbox.store.queries import load_queries
 _PARTS = load_queries("search")
 _SQL = {name: re.sub(rb"\{(\w+)\}", lambda part: _PARTS[part[1].decode()], query) for name, query in _PARTS.items()}
 _SHORTLIST_PASSAGES = 200
-_SCAN_BYTES = 128 * 2**20
+SCAN_BYTES = 128 * 2**20
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """The first three describe the whole project; the last two count the passages within a search's scope."""
+    """The first three describe the whole project; the rest describe what lies within a search's scope."""
 
     passages: int
     indexed: int
     terms: int
     visible: int
     backlog: int
+    visible_bytes: int
+
+    @property
+    def is_beyond_a_scan(self) -> bool:
+        return self.visible_bytes > SCAN_BYTES
 
 
 class SearchStore:
@@ -92,7 +97,7 @@ class SearchStore:
     ) -> list[Candidate]:
         """The passages that contain the rarest of these lower-case strings, found by reading the newest text."""
         query = {"fragments": list(set(fragments)), "unindexed_only": unindexed_only}
-        sizes = {"scan_bytes": _SCAN_BYTES, "count": count}
+        sizes = {"scan_bytes": SCAN_BYTES, "count": count}
         return list(map(_candidate, await self._ask("scan", self._scope(scope) | query | sizes)))
 
     def _scope(self, scope: Scope) -> dict[str, Any]:

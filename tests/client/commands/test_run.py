@@ -124,6 +124,13 @@ def test_of_vast_output_the_ends_are_stored_and_the_whole_stays_on_disk(develope
     assert "out_" in done.stdout and str(kept) in done.stdout and kept.stat().st_size == total
 
 
+def test_output_that_is_not_utf8_stays_on_disk_as_it_was(developer):
+    assert "bytes are in" not in run(developer, "seq", "9000", TMPDIR=str(developer.home)).stdout
+    done = run(developer, "sh", "-c", r"seq 9000; printf 'caf\351'", TMPDIR=str(developer.home))
+    (kept,) = developer.home.glob("ctxbox-run-*")
+    assert "not UTF-8" in done.stdout and str(kept) in done.stdout and kept.read_bytes().endswith(b"caf\xe9")
+
+
 def test_past_its_limit_a_capture_prints_everything_in_order():
     capture = Capture(outlet := io.BytesIO(), limit_bytes=4)
     capture.write(b"abcd")

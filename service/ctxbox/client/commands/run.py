@@ -60,9 +60,12 @@ def _print_digest(line: str, capture: Capture, *, failed: bool) -> None:
         return
     click.echo(digest.encode())
     if capture.size_bytes > MAX_RUN_OUTPUT_BYTES:
-        click.echo(
-            f"[only the start and the end were stored; all {capture.size_bytes:,} bytes are in {capture.keep()}]"
-        )
+        loss = "only the start and the end were stored"
+    elif "\ufffd" in capture.ends(MAX_RUN_OUTPUT_BYTES):
+        loss = "what was not UTF-8 was stored as U+FFFD"
+    else:
+        return
+    click.echo(f"[{loss}; all {capture.size_bytes:,} bytes are in {capture.keep()}]")
 
 
 def _stored(line: str, capture: Capture, failed: bool) -> str:

@@ -6,6 +6,7 @@ What the agent must know goes to stderr between two NULs, where sandbox/report.p
 import bz2
 import gzip
 import lzma
+import re
 import shutil
 import sys
 import zlib
@@ -18,6 +19,7 @@ from ctxbox.base.decoding import decode
 JOB = Path("/tmp/.ctxbox")
 REMARK_START = "\0ctxbox:"
 
+_BEYOND_ASCII = re.compile(r"[^\0-\x7f][^\0-\x1f]{0,29}")
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".tgz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
@@ -53,6 +55,8 @@ def load(path: Path) -> str:
     if decoded.is_binary:
         return "The file is binary, so FILE_CONTENT is not its content; open FILE_PATH."
     remark = decoded.remark("`encoding`")
+    if decoded.is_guess and (sample := _BEYOND_ASCII.search(decoded.text)):
+        remark += f", so part of it reads {sample[0]!r}"  # a script that only counts would never show a wrong guess
     return remark and f"The file was {remark}."
 
 

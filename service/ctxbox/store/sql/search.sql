@@ -70,7 +70,8 @@ SELECT coalesce(sum(passage_count), 0) AS passages, coalesce(sum(indexed_count),
        coalesce(sum(term_count), 0)::bigint AS terms,
        coalesce(sum(passage_count) FILTER (WHERE {in_scope}), 0) AS visible,
        coalesce(sum(passage_count - indexed_count) FILTER (WHERE indexed_count < passage_count AND {in_scope}), 0)
-           AS backlog
+           AS backlog,
+       coalesce(sum(size_bytes) FILTER (WHERE {in_scope}), 0)::bigint AS visible_bytes
 FROM {project}
 
 -- name: frequencies
