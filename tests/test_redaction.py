@@ -108,7 +108,7 @@ FORMS = load_forms("development")
 def test_each_known_form_loses_its_secret_and_keeps_its_start(form):
     result = redact(form.text)
     assert SECRET not in result and redact(result) == result
-    assert result.startswith(form.text[:3])
+    assert result.startswith(form.text.partition(SECRET)[0][:3])
 
 
 @pytest.mark.parametrize("form", [form for form in FORMS if not form.has_secret], ids=lambda form: form.text[:40])

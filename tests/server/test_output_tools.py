@@ -157,3 +157,19 @@ async def test_a_session_is_searched_only_from_its_own_conversation(server, deve
         assert "ctxbox init" in await search(["walrus"], "unknown")
     developer.run("ctxbox", "purge", "--session", "s1", "--yes")
     assert server.sql("SELECT count(*) FROM passages WHERE text LIKE '%%zoo_s1%%'") == [(0,)]
+
+
+@pytest.mark.parametrize(("name", "distinct", "is_redacted"), [("OBJECT_KEY", 500, False), ("API_TOKEN", 1, True)])
+async def test_a_count_or_a_search_by_handle_is_right_or_says_that_values_were_redacted(
+    user, project, name, distinct, is_redacted
+):
+    handle = handle_in(await user.output(project, "shell", f"seq -f '{name}=exports/2026-%04g.csv' 500"))
+    count = {"language": "python", "code": "print(len(set(FILE_CONTENT.splitlines())), 'distinct')"}
+    replies = [
+        await say(user, "ctx_execute_file", project, path=handle, **count),
+        await say(user, "ctx_read", project, handle=handle, pattern="0042"),
+        await say(user, "ctx_search", project, source=handle, queries=["0042"]),
+    ]
+    assert replies[0].startswith(f"{distinct} distinct")
+    assert ["looked like secrets" in reply for reply in replies] == [is_redacted] * 3
+    assert ["2026-0042" in reply for reply in replies[1:]] == [not is_redacted] * 2

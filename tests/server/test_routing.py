@@ -216,3 +216,14 @@ def test_claude_code_prints_a_reply_as_written_even_with_the_last_releases_wirin
     assert json.loads(agent.output)["result"] == reply
     developer.run("ctxbox", "init", "--agent", "claude-code")
     assert json.loads(file.read_text()) == json.loads(wired)
+
+
+def test_the_hook_withholds_the_files_that_the_administrator_hides(start_server, project):
+    user = start_server(pool_size=0, secret_patterns="*.ledger").user()
+    developer = Developer(project, user.url, user.token)
+    developer.hook("SessionStart", source="startup")
+    for name in ("a.ledger", "a.txt"):
+        failure = {"tool_input": {"command": f"cat {name}; false"}, "error": f"Exit code 1\nwords of {name}"}
+        developer.hook("PostToolUseFailure", tool_name="Bash", **failure)
+    recorded_text = str(developer.events())
+    assert "words of a.txt" in recorded_text and "words of a.ledger" not in recorded_text

@@ -15,7 +15,6 @@ Json = dict[str, object]
 SERVER_NAME = "ctxbox"
 OWN_TOOL_PREFIX = f"mcp__{SERVER_NAME}__"
 ANY_ARGUMENTS = "*"
-SMALL_RESULT_BYTES = 1024  # what could be saved on a result of this size is not worth a wait for the server
 
 
 class Tool:

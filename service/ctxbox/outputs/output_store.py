@@ -26,6 +26,7 @@ from ctxbox.base.errors import InvalidInputError, NotFoundError
 from ctxbox.base.text import RESULT_LIMIT_BYTES, clean, shorten, size
 from ctxbox.outputs import chunking, reading, searching
 from ctxbox.outputs.indexing import Indexer
+from ctxbox.redaction import REDACTED
 from ctxbox.scheduling.pacing import paced
 from ctxbox.scheduling.requester import acting_for
 from ctxbox.scheduling.workers import TextWorkers
@@ -144,6 +145,13 @@ class OutputStore:
     async def text(self, owner: Owner, handle: str, *, session_id: int | None = None) -> str:
         record = await self.open(owner, handle, session_id=session_id)
         return "".join([piece async for piece in self.stream(record)])
+
+    async def is_redacted(self, owner: Owner, handle: str, *, session_id: int | None = None) -> bool:
+        """Whether any value in a stored text was replaced as a secret."""
+        async for piece in self.stream(await self.open(owner, handle, session_id=session_id)):
+            if REDACTED in piece:
+                return True
+        return False
 
     async def read(
         self,

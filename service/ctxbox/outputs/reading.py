@@ -11,6 +11,7 @@ import re2  # type: ignore[import-untyped]  # ships no types
 from ctxbox.base.documents import Passage
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.base.text import head, size, tail
+from ctxbox.redaction import REDACTED, REDACTION_NOTE
 
 NOTE_BYTES = 160
 _MAX_PATTERN_CHARS = 500
@@ -62,6 +63,23 @@ async def show_lines(pieces: AsyncIterator[Passage], span: Span, line_count: int
 
 
 async def show_matches(
+    pieces: AsyncIterator[Passage], span: Span, pattern: str, limit_bytes: int, limit_seconds: float
+) -> str:
+    """Shows the lines that match, and says so if some of the text that was searched had been redacted."""
+    is_redacted = False
+
+    async def watched() -> AsyncIterator[Passage]:
+        nonlocal is_redacted
+        async for piece in pieces:
+            is_redacted = is_redacted or REDACTED in piece.text
+            yield piece
+
+    note = f"[{REDACTION_NOTE}]\n"
+    matches = await _show_matches(watched(), span, pattern, limit_bytes - len(note), limit_seconds)
+    return note + matches if is_redacted else matches
+
+
+async def _show_matches(
     pieces: AsyncIterator[Passage], span: Span, pattern: str, limit_bytes: int, limit_seconds: float
 ) -> str:
     expression, remark = _compile(pattern)

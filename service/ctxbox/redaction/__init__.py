@@ -8,15 +8,18 @@ import re
 from collections.abc import Mapping
 
 from ctxbox.base.text import clean
-from ctxbox.redaction import assignments, forms, private_keys
+from ctxbox.redaction import assignments, forms, nearby, private_keys, records
 from ctxbox.redaction.judging import REDACTED, Span, holds_secret
 
-__all__ = ["REDACTED", "redact", "scrub", "scrub_record"]
+__all__ = ["REDACTED", "REDACTION_NOTE", "redact", "scrub", "scrub_record"]
+
+# For a reply that is worked out from a stored text, and so may not show the mark itself.
+REDACTION_NOTE = f"Values that looked like secrets were stored as {REDACTED}, so counts and matches miss them."
 
 _SHORTEST_SECRET_CHARS = 8  # with what shows it to be one
 _COLOUR = r"(?:\x1b|\\u001[bB]|\\x1[bB]|\\033)\[[0-9;]{0,40}[mK]"
 # The fields that say whose event this is. They are no secrets, and must match those sent later.
-_IDS = ("project", "root", "folder", "cwd", "session_id", "agent_id", "message_id", "tool_name", "tool_use_id")
+_IDS = ("project", "root", "folder", "cwd", "session_id", "agent_id", "tool_name", "tool_use_id")
 
 
 def redact(text: str) -> str:
@@ -63,7 +66,8 @@ def _name_of(key: str, record: dict[str, object]) -> str:
 
 def _secrets(text: str) -> list[Span]:
     lowered = text.encode("ascii", "replace").lower().decode()  # one character for each, unlike str.lower
-    return [*forms.find(text, lowered), *assignments.find(text, lowered), *private_keys.find(text)]
+    finders = (forms, assignments, nearby, records)
+    return [*(span for finder in finders for span in finder.find(text, lowered)), *private_keys.find(text)]
 
 
 def _secrets_under_colours(text: str) -> list[Span]:

@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from ctxbox.redaction.judging import (
     NAME_TRIGGERS,
     SECRET,
+    SECRET_IF_GENERATED,
     SECRET_IF_RANDOM,
     Span,
+    is_identifier,
     is_literal_secret,
+    is_lookup_key,
     looks_random,
     strength,
     word_set,
@@ -16,14 +19,17 @@ from ctxbox.redaction.judging import (
 
 _QUOTE = r"(?:\\?[\"'`])"
 _LINE_BREAK = r"(?:\r?\n|\\n)"
+_TYPE = r": ?[\w&\[\]<>.?]{1,30}+(?: \| None)? = "
+_CONVERSION = r"(?:(?:[br@]|(?:\[\]byte|String(?:::from)?|Secret(?:Str)?|Buffer\.from)\()(?=[\"']))?"
 # Every way to join a name to its value. The first two are for a name that is itself the value of `name` or `key`.
 _SIGNS = (
     rf"(?P<pair>{_QUOTE}?,?(?:\s|\\n){{1,60}}+{_QUOTE}?(?:Parameter)?[Vv]alue{_QUOTE}? ?[:=] ?"
     rf"|{_QUOTE},{_QUOTE}[Vv]alue{_QUOTE}:|,ParameterValue=|</name>\s{{0,60}}+<value>)",
     rf"(?P<block>: [|>][-+]?{_LINE_BREAK}[ ]{{1,40}}+)",
-    rf"(?P<argument>{_QUOTE}, ?|\()(?={_QUOTE})",
+    rf"(?P<argument>{_QUOTE}, {{0,4}}+(?:default ?= ?)?|\()(?={_QUOTE})",
+    rf"(?P<fallback>(?:{_QUOTE}[)\]])? (?:\|\||\?\?|\?:|or|\{{) (?={_QUOTE})|:-)",
     r"(?P<element>>)(?=[^<\s]{1,200}+</)",
-    rf"(?:{_QUOTE}\]?)?[ \t]{{0,40}}+(?:=>|:=|\?=|=(?!=)|: ?str(?:ing)? = |:(?!:))[ \t]{{0,40}}+",
+    rf"(?:{_QUOTE}\]?|\[\d*\])?[ \t]{{0,40}}+(?:=>|:=|\?=|=(?!=)|{_TYPE}|:(?!:))[ \t]{{0,40}}+",
     r'(?P<default>" \{[^{}]{0,300}?\sdefault {0,20}= )',  # of a Terraform variable
     " is: ",
     " is ",
@@ -36,14 +42,15 @@ _VALUES = (
     r"`(?P<ticked>[^`\s]{1,4096}+)",
     r"(?P<bare>[^\s\"'`\\]{1,100}+)",
 )
-_AFTER_NAME = rf"[\w-]{{0,40}}+(?P<sign>{'|'.join(_SIGNS)})(?:{'|'.join(_VALUES)})"
+_AFTER_NAME = rf"[\w-]{{0,40}}+(?P<sign>{'|'.join(_SIGNS)}){_CONVERSION}(?:{'|'.join(_VALUES)})"
 _REST_OF_BARE_VALUE = r"[^\s\"'`\\]*"  # scanned only once its start has been judged a secret
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 _LEAD_CHARS = 80
 
 # What must come just before a name for each of the weaker signs to count.
 _BEFORE_PAIR = r"(?i)(?:name|key)[\\\"']{0,2} ?[:=>] ?[\\\"']{0,2}[\w.:/]{0,60}$"
-_BEFORE_ARGUMENT = r"(?i)(?:define|set|put|add)(?:env|default|property|header|item|_?var)?\(\\?[\"'][\w.]{0,60}$"
+_BEFORE_ARGUMENT = r"(?i)(?:define|set|put|add)(?:env|default|property|header|item|_?var)?\( ?\\?[\"'][\w.]{0,60}$"
+_BEFORE_DEFAULT = r"(?i)(?:env\w{0,12}(?:\.get|\.fetch)?|getproperty|config)(?:[(\[] ?\\?[\"']|\.)[\w.]{0,60}$|\$\{$"
 _BEFORE_SPACE = (
     r"(?:\b(?:configure|config|npm|pnpm|yarn) set (?:-\S+ )?\S{0,60}|\b(?:ENV|define|setx|setenv|set -g?x) )$"
 )
@@ -82,12 +89,14 @@ def _secret_value(lead: str, name: str, found: re.Match[str]) -> Span | None:
     """`lead` is the text before the name."""
     is_second_word = name.lower() == "key" and lead.lower().endswith(("api ", "access ", "secret "))
     name_strength = SECRET_IF_RANDOM if is_second_word else strength(name)
+    value = found[found.lastgroup or "bare"]
+    if name_strength == SECRET_IF_GENERATED and is_lookup_key(name, value):
+        return None
     if not name_strength or not _is_assignment(lead, name, found):
         return None
     form = found.lastgroup or "bare"
     if form == "bare":
         return _phrase(lead, name, name_strength, found) or _bare_value(lead, name, name_strength, found)
-    value = found[form]
     is_prose = value.startswith((" ", ",", ")")) or (found["sign"] == " is " and " " in value)
     is_own_name = "_" in value and name.lower().endswith(value.lower())  # as in BAD_PASSWORD = "bad_password"
     return found.span(form) if is_literal_secret(name_strength, value) and not (is_prose or is_own_name) else None
@@ -100,7 +109,11 @@ def _is_assignment(lead: str, name: str, found: re.Match[str]) -> bool:
     if sign == "(":
         return name.startswith(("set", "with", "Set", "With"))
     if found["argument"]:
-        return bool(re.search(_BEFORE_ARGUMENT, lead))
+        return bool(re.search(_BEFORE_ARGUMENT, lead) or re.search(_BEFORE_DEFAULT, lead)) or name.startswith("--")
+    if found["fallback"]:
+        return bool(re.search(_BEFORE_DEFAULT, lead))
+    if lead.endswith(":") and sign == ":":  # as in an ARN
+        return False
     if found["element"]:
         return lead.endswith(("<", ":"))
     if lead.endswith(("nexpected ", "nknown ")):  # a parser's token
@@ -134,16 +147,16 @@ def _bare_value(lead: str, name: str, name_strength: int, found: re.Match[str]) 
     in_markup = sign.endswith(">") and "=" not in sign
     if in_url:
         value = value.partition("&")[0].partition(";")[0]
+    if found["fallback"]:
+        value = value.partition("}")[0]
     if in_markup:
         value = value.partition("<")[0]
     is_argument = value.endswith((",", ")", ";", "}", "):"))
     value = value.rstrip(",;)" if in_shell else ",;)}]:.")
     if not is_literal_secret(name_strength, value) or value.startswith(_NO_LITERAL_STARTS) or re.match(_CODE, value):
         return None
-    is_data = in_url or in_shell or in_markup or found["pair"] or found["block"]
-    is_type = value[0].isupper() and "Key" in value and is_argument  # as in `private_key: Ed25519PrivateKey,`
-    is_word = is_type or value.replace("_", "").replace("-", "").isalpha()
-    if is_word and not is_data and (is_argument or not _stands_as_a_setting(value, found)):
+    is_data = in_url or in_shell or in_markup or found["pair"] or found["block"] or found["fallback"]
+    if is_identifier(value) and not is_data and (is_argument or not _stands_as_a_setting(value, found)):
         return None  # a variable, a type or prose
     start = found.start("bare")
     end = start + len(value)
@@ -153,4 +166,10 @@ def _bare_value(lead: str, name: str, name_strength: int, found: re.Match[str]) 
 
 def _stands_as_a_setting(word: str, found: re.Match[str]) -> bool:
     ends_line = found.string[found.end() : found.end() + 1] in ("", "\n", "\r")
-    return ends_line and found["sign"] in ("=", ": ") and word.islower() and "_" not in word and not strength(word)
+    return (
+        ends_line
+        and found["sign"] in ("=", ": ")
+        and word.islower()
+        and word.replace("-", "").isalpha()
+        and not strength(word)
+    )

@@ -46,15 +46,6 @@ def shorter_result(
     return shorter if shorter and size(shorter.text) + _NOTES_BYTES <= shown_bytes else None
 
 
-def shorter_log(command: str, output: str) -> Shorter | None:
-    """For `ctxbox run`, on output that an agent would show whole: a digest only where the hook would take one.
-
-    A list stays as it is, since the reader may be a pipe.
-    """
-    call = seen.ToolFinished(seen.Shell(command), output)
-    return shorter_result(call, size(output), ProjectConfig(), verbatim=False)
-
-
 def source(action: seen.Action) -> str:
     """The name under which a result is stored."""
     match action:

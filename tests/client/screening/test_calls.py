@@ -117,6 +117,13 @@ def test_hits_grouped_by_file_or_in_a_hidden_one_go_and_a_line_of_code_stays(sen
     assert CONTENT not in result and "first" in result and "second" in result
 
 
+def test_hits_are_judged_from_the_folder_of_the_search_whatever_the_file_is_called(sent, tmp_path):
+    (tmp_path / "docs").mkdir()
+    hits = f"plan.md:1:{CONTENT}\n../payroll 2024.csv:2:{CONTENT}\nkey-2024-01.pem:3:{CONTENT}\nother.md:1:first"
+    result = sent({"command": "cd docs && grep -rn x .."}, hits)
+    assert CONTENT not in result and "first" in result
+
+
 def test_a_call_is_made_safe_in_one_step(tmp_path):
     assert safe_call({"cmd": "cat .env"}, CONTENT, str(tmp_path)) == ({"cmd": "cat .env"}, WITHHELD)
     assert safe_call({"cmd": "make"}, "DB_PASSWORD=swordfish", str(tmp_path))[1] == "DB_PASSWORD=[REDACTED]"

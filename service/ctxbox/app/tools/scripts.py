@@ -7,13 +7,14 @@ from pydantic import Field
 
 from ctxbox.app.call import Call
 from ctxbox.app.offload import Offload
-from ctxbox.app.runs.endings import Run, ending_of, stderr_of
+from ctxbox.app.runs.endings import Note, Run, ending_of, stderr_of
 from ctxbox.app.runs.execute import Executor
 from ctxbox.app.tools.reply import Reply
 from ctxbox.app.tools.script_request import Encoding, NetworkScript, Script
 from ctxbox.base import text
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.outputs.output_store import OutputStore, is_handle
+from ctxbox.redaction import REDACTION_NOTE
 from ctxbox.sandbox import report
 from ctxbox.sandbox.runner import Input, InputPath, InputStream, Outcome
 
@@ -47,10 +48,17 @@ class Scripts:
     async def execute_file(self, call: Call, script: ExecuteFileRequest) -> Reply:
         given = await self._input(call, script.path, script.encoding)
         async with self._executor.execute(call, script, tool="ctx_execute_file", input=given) as run:
+            if await self._is_redacted(call, script.path):
+                run.notes.append(Note(REDACTION_NOTE))
             reply = await self._word(call, run, f"{script.language} on {script.path}", script.intent)
         # Reading the file is the alternative. A stored output earned its credit already.
         earned = 0 if reply.is_error else await call.would_see(run.result.input_bytes)
         return replace(reply, baseline_bytes=earned, baseline_file=script.path)
+
+    async def _is_redacted(self, call: Call, path: str) -> bool:
+        if not is_handle(path):
+            return False
+        return await self._output_store.is_redacted(await call.owner(), path, session_id=await call.session_id())
 
     async def _input(self, call: Call, path: str, encoding: str | None) -> Input:
         if not is_handle(path):

@@ -15,6 +15,7 @@ from ctxbox.base.errors import NotFoundError
 from ctxbox.base.text import RESULT_LIMIT_BYTES, clean, shorten, size
 from ctxbox.outputs.output_store import MAX_QUERIES, OutputStore, is_handle
 from ctxbox.outputs.rendering import render
+from ctxbox.redaction import REDACTION_NOTE
 from ctxbox.sessions.events import Category, Event
 from ctxbox.sessions.search_entries import SESSION_HITS, search_entry
 from ctxbox.store.database import Database
@@ -106,7 +107,17 @@ class Searching:
             handles=handles,
             session_id=session_id,
         )
+        has_missed = not all(result.hits for result in results)
+        if handles and has_missed and await self._is_redacted(owner, handles[0], session_id):
+            heading = f"[{REDACTION_NOTE}]\n"
+            return Reply(heading + render(results, RESULT_LIMIT_BYTES - size(heading)))
         return Reply(render(results))
+
+    async def _is_redacted(self, owner: Owner, handle: str, session_id: int | None) -> bool:
+        try:
+            return await self._output_store.is_redacted(owner, handle, session_id=session_id)
+        except NotFoundError:
+            return False
 
     async def _search_history(
         self, owner: Owner, call: Call, wanted: SearchRequest, history: History, sessions: list[ReadableSession]

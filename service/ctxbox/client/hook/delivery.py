@@ -13,6 +13,7 @@ import time
 from ctxbox.base.errors import BusyError, CtxboxError, DeniedError, UnavailableError, VersionError
 from ctxbox.client.credentials import Login, load_login
 from ctxbox.client.hook.spool import Spool, remove_expired, size_of
+from ctxbox.client.secret_patterns import remember_secret_patterns
 from ctxbox.protocol.version import refusal_of_server
 
 ANSWER_WAIT_SECONDS = 1.5
@@ -152,6 +153,7 @@ def _exchange(login: Login, spool: Spool, path: str, body: bytes, wait_seconds: 
         spool.note_trouble(str(error))
         raise
     spool.clear_trouble()
+    remember_secret_patterns(login.url, answer.get("secret_patterns"))
     return answer
 
 

@@ -31,7 +31,7 @@ def outgoing(event: Json, dialect: Dialect, names: SecretNames, root: str, *, to
     if has_text and (is_secret or _must_stay(event, names, root)):
         safe = _withheld(text) if results.has_failed(event, dialect) else None
     elif has_text:
-        safe = calls.without_hits(text, names)
+        safe = calls.without_hits(text, given, names)
     if safe is not None:
         sent[key] = safe | outcome if isinstance(safe, dict) else safe
     elif outcome:

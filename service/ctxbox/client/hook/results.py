@@ -6,12 +6,13 @@ These are quick looks, which err towards yes. The server's own reading decides.
 import os
 import re
 
-from ctxbox.agents.dialect import OWN_TOOL_PREFIX, SMALL_RESULT_BYTES, Dialect, Json
+from ctxbox.agents.dialect import OWN_TOOL_PREFIX, Dialect, Json
 from ctxbox.base.file_printers import FILE_PRINTERS, SEARCHERS, VIEWERS
 from ctxbox.base.text import RESULT_LIMIT_BYTES
 from ctxbox.client.hook.allowed_fields import outcome_fields, strings_in, text_fields
 from ctxbox.client.screening.rough_parsing import RoughProgram, rough_programs
 
+_SMALL_RESULT_BYTES = 1024  # what could be saved on a result of this size is not worth a wait for the server
 _KINDS = {"Bash": "shell", "PowerShell": "shell", "Grep": "search", "Agent": "subagent", "Task": "subagent"}
 _FAILURE_FLAGS = ("exit", "exitCode", "isError")
 # Every line by which `sessions/extraction/failures.py` knows a failure holds one of these.
@@ -28,6 +29,7 @@ _GIT_NEWS = r"(?m)^(?:\[[^\]\n]{1,200} [0-9a-f]{7,40}\] |Switched to |Already on
 _LIST_ITEM = (
     r"(?m)^(?:\x1b\[[\d;]{0,9}[mK]){0,3}"
     r"(?:[^\s:,@|]{1,300}\.\w{1,12}|[^\t\n:,|/]{0,300}+/[^\t\n:,|]{0,300}?)(?:[:\x1b]|-\d+-|\r?$)"
+    r"|^\t(?:[a-z ]{1,16}: +)?\S{1,300}/\S{0,200}$"  # as `git status` lists them
 )
 _JSON_DOCUMENT = r"\s*(?:\{\s*\n|\[\s*[{\"])"
 _MIN_LIST_ITEMS = 3
@@ -45,7 +47,7 @@ def may_be_replaced(event: Json, dialect: Dialect) -> bool:
         return True
     text = text_of(event)
     text_bytes = len(text.encode(errors="replace"))
-    if text_bytes <= SMALL_RESULT_BYTES:
+    if text_bytes <= _SMALL_RESULT_BYTES:
         return False
     if kind == "mcp":
         return text_bytes > RESULT_LIMIT_BYTES and text.count("\n") + text.count("\\n") >= _MIN_LINES

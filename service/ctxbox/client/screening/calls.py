@@ -1,6 +1,7 @@
 """Keeps the contents of secret files out of a tool call, whichever agent and tool touched them."""
 
 import re
+from itertools import islice
 
 from ctxbox.client.screening.credentials import code_prints_credentials, command_prints_credentials
 from ctxbox.client.screening.names import SecretNames, after_cd
@@ -12,7 +13,9 @@ _COMMAND_KEYS = ("command", "cmd")
 _CODE_KEYS = ("code", "input")
 _PATH_SUFFIXES = ("path", "paths", "file", "files", "filename", "glob", "uri", "include", "workdir", "cwd")
 _PATCH_START = "*** Begin Patch"
-_HIT = r"(?P<path>(?:[A-Za-z]:)?[^\s:]{1,300}?)(?:(?P<number>:\d{1,9}:|-\d{1,9}-)|:)"
+_AFTER_PATH = r"(?<!^[A-Za-z])(?::\d{1,9}:|:)|-(?=\d{1,9}-)"  # of a hit, or of a line beside one
+_MAX_PATH_CHARS = 300
+_MAX_PATHS_IN_A_LINE = 6
 _DIFF_LINE = r"[-+ @]"
 _NUMBERED_LINE = r"\d{1,9}[:-]|--$"
 
@@ -31,7 +34,7 @@ def screened_call(arguments: object, result: object, names: SecretNames) -> tupl
         return scrub(outline(arguments, names)), WITHHELD
     if prints_credentials(arguments):
         return scrub(arguments), WITHHELD
-    return scrub(arguments), scrub(without_hits(result, names))
+    return scrub(arguments), scrub(without_hits(result, arguments, names))
 
 
 def exposes_secret(arguments: object, names: SecretNames) -> bool:
@@ -117,12 +120,18 @@ def _outline(value: object, key: str, names: SecretNames) -> object:
     return commands.outline(value, names, WITHHELD)
 
 
-def without_hits(value: object, names: SecretNames) -> object:
+def without_hits(result: object, arguments: object, names: SecretNames) -> object:
     """A result without the lines that a search or a diff shows of secret files."""
+    given = _with_command_as_text(arguments)
+    commands = [str(given[key]) for key in _COMMAND_KEYS if key in given] if isinstance(given, dict) else []
+    return _without_hits(result, _in_workdir(arguments, names).along(" ".join(commands)))
+
+
+def _without_hits(value: object, names: SecretNames) -> object:
     if isinstance(value, dict):
-        return {key: without_hits(item, names) for key, item in value.items()}
+        return {key: _without_hits(item, names) for key, item in value.items()}
     if isinstance(value, list):
-        return [without_hits(item, names) for item in value]
+        return [_without_hits(item, names) for item in value]
     if not isinstance(value, str) or not names.may_be_in(value):
         return value
     lines = value.split("\n")
@@ -143,9 +152,13 @@ def without_hits(value: object, names: SecretNames) -> object:
 
 
 def _path_of_secret_hit(line: str, names: SecretNames) -> str:
-    hit = re.match(_HIT, line)
-    if hit is None or not names.by_name(hit["path"]):
-        return ""
-    # Without a line number or a folder, `event.key: ...` may as well be a line of code.
-    is_path = hit["number"] or "/" in hit["path"] or hit["path"].startswith(".") or names.on_disk(hit["path"])
-    return hit["path"] if is_path else ""
+    """The file that a line of a search's output comes from, if that is a secret one."""
+    for mark in islice(re.finditer(_AFTER_PATH, line[:_MAX_PATH_CHARS]), _MAX_PATHS_IN_A_LINE):
+        path = line[: mark.start()]
+        # Without a line number or a folder, `event.key: ...` may as well be a line of code.
+        is_evident = " " not in path and (mark[0] != ":" or "/" in path or path.startswith("."))
+        if (is_evident and names.by_name(path)) or (not is_evident and "*" not in path and names.on_disk(path)):
+            return path
+        if mark[0].startswith(":"):
+            break
+    return ""

@@ -5,6 +5,8 @@ import re
 from functools import cached_property
 from itertools import pairwise
 
+from ctxbox.client.screening.rough_parsing import rough_programs
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ctxbox.client.hidden_paths import HiddenPaths
@@ -14,6 +16,7 @@ UNKNOWN_FOLDER = ""  # where a shell is after `cd "$DIR"`
 
 _SEPARATORS = str.maketrans(dict.fromkeys("\"'`;|&<>()=,:[]{}@", " "))
 _MAX_LOOKED_UP_WORDS = 30
+_MAX_FOLDERS = 16
 _MAX_PATH_CHARS = 4096
 
 
@@ -47,6 +50,7 @@ class SecretNames:
         self._known = [each for each in self.folders if each != UNKNOWN_FOLDER]
         # An agent that is resumed starts its shell anew, and its history does not say so.
         self._bases = list(dict.fromkeys((*self._known, self.start)))
+        self._verdicts: dict[str, bool] = {}
 
     @cached_property
     def _policy(self) -> "HiddenPaths":
@@ -59,6 +63,20 @@ class SecretNames:
         moved = SecretNames(self.start, shell_folders)
         moved._policy = self._policy
         return moved
+
+    def along(self, command: str) -> "SecretNames":
+        """The same for a shell that may be in any folder that this command passes through, going by a rough reading."""
+        if not may_change_folder(command):
+            return self
+        folders = self.folders
+        for program in rough_programs(command):
+            for word, target in pairwise([*program.words, "~"]):
+                if word.lower() in FOLDER_CHANGERS:
+                    folders += tuple(filter(os.path.isdir, after_cd(folders, target))) or (UNKNOWN_FOLDER,)
+                elif " " in word and may_change_folder(word):  # as in `sh -c 'cd api && make'`
+                    folders += (UNKNOWN_FOLDER,)
+                folders = tuple(dict.fromkeys(folders))[-_MAX_FOLDERS:]
+        return self.at(folders)
 
     def fault(self) -> str:
         """Why we cannot tell what is hidden, if we cannot."""
@@ -80,15 +98,9 @@ class SecretNames:
         return self._are_mentioned_here(text, words)
 
     def _are_mentioned_after_cd(self, text: str, words: list[str]) -> bool:
-        folders = self.folders
-        for word, target in pairwise([*words, "~"]):
-            if word.lower() in FOLDER_CHANGERS:
-                reached = tuple(filter(os.path.isdir, after_cd(folders, target)))
-                if not reached:  # only the shell parser can tell where it leads
-                    return True
-                folders += reached
-        moved = self.at(folders[-_MAX_LOOKED_UP_WORDS:])
-        return moved.in_hidden_folder() or moved._are_mentioned_here(text, words)
+        moved = self.along(text)
+        # Only the shell parser can say more of a `cd` that we could not follow.
+        return UNKNOWN_FOLDER in moved.folders or moved.in_hidden_folder() or moved._are_mentioned_here(text, words)
 
     def _are_mentioned_here(self, text: str, words: list[str]) -> bool:
         if self.may_be_in(text) and (any(map(self.by_name, words)) or self._has_path_in_parts(words)):
@@ -101,7 +113,9 @@ class SecretNames:
 
     def by_name(self, word: str) -> bool:
         """Whether it is spelled like one, whether or not there is such a file."""
-        return any(map(self._policy.hides, self._paths(word.rstrip("*"))))
+        if word not in self._verdicts:  # a search's output names each file many times
+            self._verdicts[word] = any(map(self._policy.hides, self._paths(word.rstrip("*"))))
+        return self._verdicts[word]
 
     def on_disk(self, word: str) -> bool:
         """Whether it leads to a secret file that exists, also through a link or a wildcard."""

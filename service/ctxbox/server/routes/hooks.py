@@ -18,6 +18,7 @@ async def _hooks(request: Request) -> Response:
     caller = caller_of(request)
     received = await services.events.receive(caller, body, answer=wants_answer)
     answer = {"reply": received.reply, "skipped": received.skipped, **OWN_VERSIONS}
+    answer["secret_patterns"] = services.settings.secret_patterns  # so that the hook withholds those files too
     if "tokens" in request.query_params:  # to tell whose a spool is, once its token has been replaced
         answer["tokens"] = await services.tokens.ids_of(caller.identity.user_id)
     return JSONResponse(answer)
