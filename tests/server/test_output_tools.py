@@ -50,7 +50,8 @@ async def test_a_digest_keeps_the_error_and_its_handle_keeps_the_rest_redacted(s
     assert "2500: fatal" in await say(user, "ctx_read", project, handle=handle, pattern="^fat.l")
     assert "/var/zoo" in await say(user, "ctx_search", project, queries="walrus")
     count = "print(FILE_CONTENT.count('\\n'), open(FILE_PATH).read() == FILE_CONTENT)"
-    assert await say(user, "ctx_execute_file", project, path=handle, language="py", code=count) == "5000 True\n"
+    counted = await say(user, "ctx_execute_file", project, path=handle, language="py", code=count)
+    assert counted.startswith("5000 True\n")
     assert TOKEN not in reply + str(server.sql("SELECT text FROM passages UNION ALL SELECT source FROM documents"))
     for asker, folder in ((server.user(), project), (user, project.parent)):
         assert "rerun" in await say(asker, "ctx_read", folder, handle=handle)

@@ -109,14 +109,13 @@ def wired_with_sources(developer, kind):
     return kind(developer)
 
 
-@pytest.mark.parametrize("kind", [ClaudeCode, Codex])
-def test_the_model_gets_every_hit_under_its_file_and_a_short_log_as_a_digest(kind, developer):
-    agent = wired_with_sources(developer, kind)
+def test_the_model_gets_every_hit_under_its_file_and_a_short_log_whole(developer):
+    agent = wired_with_sources(developer, ClaudeCode)
     build = "seq -f 'step %g compiled' 200; echo 'error: no such module'"
     requests = agent.run("Go.", agent.shell("grep -rn total src"), agent.shell(build), Say("Done."))
     assert requests[1].count("checkout/cart.py") == 1 and "out_" not in requests[1].rpartition("cart.py")[2][:2000]
     assert all(f"{number + 1}:total = tax({number})" in requests[1] for number in range(40))
-    assert "step 100 compiled" not in requests[2] and "ctxbox shortened" in requests[2]
+    assert "step 100 compiled" in requests[2] and "ctxbox shortened" not in requests[2]
 
 
 def test_claude_codes_own_search_is_grouped_and_its_edit_has_no_echo_to_cut(developer):

@@ -166,10 +166,5 @@ def _bare_value(lead: str, name: str, name_strength: int, found: re.Match[str]) 
 
 def _stands_as_a_setting(word: str, found: re.Match[str]) -> bool:
     ends_line = found.string[found.end() : found.end() + 1] in ("", "\n", "\r")
-    return (
-        ends_line
-        and found["sign"] in ("=", ": ")
-        and word.islower()
-        and word.replace("-", "").isalpha()
-        and not strength(word)
-    )
+    is_plain_word = word.islower() and word.replace("-", "").isalpha() and not strength(word)
+    return ends_line and found["sign"] in ("=", ": ") and is_plain_word
