@@ -2,8 +2,10 @@ import time
 
 import pytest
 
+from ctxbox.client.http.connection import workspace_headers
 from ctxbox.server.dashboard.access import SIGN_IN
 from tests.support.developer import Developer
+from tests.support.histories import batch_of
 from tests.support.server import eventually
 
 pytestmark = pytest.mark.anyio
@@ -22,7 +24,13 @@ async def test_every_table_is_emptied_by_age(start_server, project):
     user.request("POST", SIGN_IN, data={"token": user.token})
     developer.run("ctxbox", "sessions", "share", "s1", server.user().name)
     size = {"time": time.time(), "sent_tokens": 1, "kept_out_tokens": 0, "is_fold": False}
-    user.request("POST", "/v1/folds/sizes", project, json={"agent": "claude-code", "session": "s1", "sizes": [size]})
+    headers = workspace_headers(str(project))
+    sizes = {"agent": "claude-code", "session": "s1", "sizes": [size]}
+    user.request("POST", "/v1/folds/sizes", headers=headers, json=sizes)
+    index = ""
+    for session in ("s1", "its fork"):
+        fold = {"agent": "claude-code", "session": session, "batch": batch_of("Built", index)}
+        index = user.request("POST", "/v1/folds", headers=headers, json=fold).json()["index"]
     server.sql("INSERT INTO homes SELECT id, 'a node' FROM users")
     tables = {name for (name,) in server.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")}
     tables.remove("servers")  # a cluster's, whose own members drop the silent

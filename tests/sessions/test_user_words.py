@@ -204,3 +204,19 @@ def test_the_end_of_a_cut_sentence_keeps_the_negation_before_it():
     rules = [f"Never touch part {number} of the old importer." for number in range(60)]
     first = sections_of("the shop is slow and " * 150 + ban, *rules, *LONG_WORK)["first"]
     assert first.endswith(f"… {ban}")
+
+
+@pytest.mark.parametrize("language", ["en", "tr", "ru", "es"])
+def test_an_unusual_sentence_outranks_near_repeats_in_any_language(language):
+    case = json.loads(Path(__file__).with_name("rule_in_four_languages.json").read_text("utf-8"))[language]
+    errands = [case["then_45_like"].format(page, case["words"][page % 7]) for page in range(49)]
+    shown = sections_of(case["first"], *errands[:4], case["rule_after_4_prompts"], *errands[4:])["then"]
+    assert case["rule_after_4_prompts"] in shown
+    assert 0 < sum(errand in shown for errand in errands) < 48
+
+
+@pytest.mark.parametrize("thanks", ["Thanks, that looks good to me.", "Thank you very much!"])
+def test_bare_thanks_are_not_quoted_and_thanks_with_a_remark_are(thanks):
+    remark = "Thanks, the warehouse closes at noon on Fridays."
+    shown = sections_of("Build a shop", thanks, remark, *LONG_WORK)["then"]
+    assert remark in shown and thanks not in shown

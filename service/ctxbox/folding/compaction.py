@@ -7,7 +7,7 @@ fold in the same way.
 from dataclasses import dataclass
 
 from ctxbox.base.errors import CtxboxError
-from ctxbox.folding import folds
+from ctxbox.folding import folds, index
 from ctxbox.folding.archive import Archive
 from ctxbox.folding.history import History, Item, MessageKind
 from ctxbox.folding.policy import CLAUDE_CODE, CODEX_ARCHIVE, Policy
@@ -46,7 +46,8 @@ def fold(
     planned = _plan(history, previous, policy)
     before_bytes = sum(item.size_bytes for item in history.items)
     staying_bytes = sum(item.size_bytes for item in folds.apply(history, planned.fold))
-    most_tokens = policy.tokens(staying_bytes + _largest_index_bytes(previous, policy))
+    new_prompts = sum(history.step(n).kind is MessageKind.PROMPT for n in range(previous.cut, planned.fold.cut))
+    most_tokens = policy.tokens(staying_bytes + index.most_bytes(previous.index, new_prompts, policy.index_bytes))
     if max_tokens is not None and most_tokens > max_tokens:
         raise CannotFoldError(f"about {most_tokens:,} tokens must stay, and there is room for {max_tokens:,}")
     freed_tokens = policy.tokens(before_bytes - staying_bytes - len(previous.index))
@@ -95,11 +96,6 @@ def _earlier_fold(history: History) -> folds.Fold:
     """The fold whose index the history holds. Each call before that index is one that it kept."""
     if history.index_step is None:
         return folds.UNFOLDED
-    index = history.step(history.index_step)
-    kept = [number for number in range(history.index_step) if history.step(number).call_id != index.call_id]
-    return folds.Fold(seen=history.index_step + 1, cut=history.index_step + 1, kept=kept, index=index.text)
-
-
-def _largest_index_bytes(previous: folds.Fold, policy: Policy) -> int:
-    """An index starts at about half its limit, and then grows by a line for each prompt."""
-    return min(max(len(previous.index), policy.index_bytes // 2) + policy.index_bytes // 8, policy.index_bytes)
+    result = history.step(history.index_step)
+    kept = [number for number in range(history.index_step) if history.step(number).call_id != result.call_id]
+    return folds.Fold(seen=history.index_step + 1, cut=history.index_step + 1, kept=kept, index=result.text)

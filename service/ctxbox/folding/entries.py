@@ -184,7 +184,7 @@ def _for_edit(call: Exchange, title: str) -> Entry:
 def _for_patch(patch: str, run: outcomes.Run, quoting: bool) -> Entry:
     paths = list(dict.fromkeys(tools.PATCHED_FILE.findall(patch)))
     title = one_line(f"Edit {short_paths(' '.join(paths))}", _TITLE_BYTES)
-    if run.failed or (run.failed is None and re.search(r"fail|error|abort|reject", run.output[:60], re.IGNORECASE)):
+    if run.failed or (run.failed is None and tools.PATCH_FAILED.match(run.output)):
         return Entry(EntryKind.CALL, title, _quoted("FAILED", run.output, quoting), failed=True)
     lines = patch.replace("\\n", "\n") if patch.count("\n") < 3 else patch  # a script holds it as a string
     added = lines.count("\n+")

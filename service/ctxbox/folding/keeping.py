@@ -151,6 +151,6 @@ def _latest_skills(history: History) -> set[int]:
 
 
 def _latest_summary(history: History) -> set[int]:
-    """An ordinary compaction's summary is all that is left of the user's words before it."""
+    """An ordinary compaction's summary is all that is left of the user's words before it. The latest stands first."""
     reports = (number for number in range(len(history.steps)) if history.step(number).kind is MessageKind.REPORT)
-    return set([number for number in reports if history.step(number).text.startswith(_SUMMARY_STARTS)][-1:])
+    return set([number for number in reports if history.step(number).text.startswith(_SUMMARY_STARTS)][:1])

@@ -9,7 +9,7 @@ class Policy:
 
     bytes_per_token: float
     keep_tokens: int = 45_000  # the newest work, which stays as it is
-    index_bytes: int = 64_000  # the limit. An index uses over half of it only when there are very many prompts
+    index_bytes: int = 64_000  # the limit. Only the outcomes of very many prompts fill it
     quotes_results: bool = True  # False where the index has the user's or the developer's voice
 
     # In the gateway, a fold is due when this much has gathered ahead of the part that is kept.
@@ -35,11 +35,11 @@ class CompactionPolicy(Policy):
 CLAUDE_CODE = CompactionPolicy(
     bytes_per_token=3,
     keep_tokens=30_000,
-    window_tokens=200_000,
+    window_tokens=170_000,
     reserved_tokens=33_000,
-    between_turns_tokens=130_000,
-    when_cold_tokens=90_000,
-    least_freed_tokens=20_000,
+    between_turns_tokens=100_000,
+    when_cold_tokens=80_000,
+    least_freed_tokens=8_000,
 )
 CODEX_GATEWAY = Policy(bytes_per_token=4.4)
 # Codex makes its own summary, and a hook then restores the index in the developer's voice.

@@ -32,8 +32,9 @@ STARTED = re.compile(
     re.MULTILINE,
 )
 REPORTED_TASK = re.compile(r"<task-id>(\w+)</task-id>")
-EXIT_CODE = re.compile(r"^(?:Exit code:? |Process exited with code |<exit_code>)(-?\d{1,3})\b", re.MULTILINE)
+EXIT_CODE = re.compile(r"^(?:Exit code:? |Process exited with code |<exit_code>)(-?\d{1,3})(?:$|<)", re.MULTILINE)
 OUTPUT_HEADING = re.compile(r"^Wall time:? .*\n(?:.*\n){0,3}?Output:\n?", re.MULTILINE)  # Codex's lines come before
 SCRIPT_COMMAND = re.compile(r"""\bcmd["']?\s*:\s*(["'`])((?:\\.|(?!\1)[^\\]){1,4000})\1""")
 PATCHED_FILE = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)(?=\n|\\n\*|\\n@|\\n[-+ ]|$)")
+PATCH_FAILED = re.compile(r"(?!Success).{0,60}?(?:fail|error|abort|reject|invalid)", re.IGNORECASE)
 SKILL_FILE = re.compile(r"""[^\s"'`]{0,300}\bSKILL\.md\b""")

@@ -13,9 +13,9 @@ _NO = r"(?:no|nope|nah|nein)(?=[,.!]|$)|いいえ|(?:don'?t do|scrap|not) that|�
 _OPTION = r"(?:\d{1,2}|[a-d]|first|second|third|last|former|latter|both|all)(?![a-z0-9])|[一二三四]|[前后]者"
 _AROUND_OPTION = r"(?:option|the|one|do|go with|take|pick|tackle)\b|方案|[第个种选用就和]"
 _COURTESY = (
-    r"(?:continue|go on|keep going|carry on|resume|(?:what'?s )?next|(?:try )?again|retry|please|pls|thanks?"
-    r"|thank you|thx|great|good|nice|cool|excellent|awesome|work|job|that|and|then|now|just|alright|fine|done"
-    r"|let'?s|hi|hello|hey|with it|where you left off|from|bitte|danke|weiter)\b"
+    r"(?:continue|go on|keep going|carry on|resume|(?:what'?s )?next|(?:try )?again|retry|please|pls|thank you"
+    r"|thanks?|thx|great|good|nice|cool|excellent|awesome|work|job|that|and|then|now|just|alright|fine|done"
+    r"|to me|a lot|(?:so|very) much|let'?s|hi|hello|hey|with it|where you left off|from|bitte|danke|weiter)\b"
     r"|続けて(?:ください)?|ありがとう(?:ございます)?"
     r"|继续|接着[做来]?|下一步|谢谢|多谢|辛苦了|不错|很好|你好|请|吧|嗯|了"
 )

@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ctxbox.base.text import size
 from ctxbox.sessions import sentences
@@ -32,6 +32,7 @@ _ERRAND_FACTOR = 1.5  # a question or a one-off order was dealt with at the time
 _PASTE_FACTOR = 4
 _FRAGMENT_FACTOR = 4  # "Ship it." means nothing away from its place
 _FRAGMENT_BYTES = 24
+_CHANCE_REPEATS = 3  # this many sentences may have most of their words in common by chance
 _LONG_PROMPT_BYTES = 600  # a long prompt is mostly detail, or someone else's text
 _LEAST_BYTES = 40  # a shorter sentence seldom says more for its size
 
@@ -78,7 +79,8 @@ class UserWords:
         for number, excerpt in self.excerpts.items():
             for candidate in _candidates(turns[number], number, excerpt, is_prominent=number in prominent):
                 latest[excerpt.sentences[candidate.index].text] = candidate
-        self._candidates = sorted(latest.values(), key=lambda candidate: (candidate.rank, -candidate.turn))
+        candidates = _with_near_repeats_last(list(latest.values()))
+        self._candidates = sorted(candidates, key=lambda candidate: (candidate.rank, -candidate.turn))
         self._holders: defaultdict[str, list[_Candidate]] = defaultdict(list)
         self._retractions: dict[int, _Candidate] = {}  # by turn
         for candidate in self._candidates:
@@ -127,6 +129,18 @@ class UserWords:
         enough = _SHARED_WEIGHT * sum(weights.values())
         related = [other for other, weight in shared.items() if weight >= enough]
         return max(related, key=lambda other: (bool(other.category), shared[other], other.turn), default=None)
+
+
+def _with_near_repeats_last(candidates: Sequence[_Candidate]) -> Iterator[_Candidate]:
+    """A sentence counts as longer by the number of sentences that have its words, which holds in any language."""
+    holders = Counter(word for candidate in candidates for word in candidate.words)
+    for candidate in candidates:
+        counts = sorted(holders[word] for word in candidate.words)
+        repeats = counts[len(counts) // 3] if counts else 1  # two thirds of its words are at least this common
+        if candidate.category or repeats <= _CHANCE_REPEATS:
+            yield candidate
+        else:
+            yield replace(candidate, rank=candidate.rank * repeats / _CHANCE_REPEATS)
 
 
 def _turns_to_read(turns: Sequence[Turn]) -> list[int]:

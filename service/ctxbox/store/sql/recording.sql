@@ -23,7 +23,11 @@ WHERE user_id = %(user_id)s AND agent = %(agent)s AND agent_session_id = %(agent
 
 -- name: delete_ended
 -- What a retention of zero asks for when the next session starts.
-DELETE FROM sessions WHERE user_id = %(user_id)s AND project = %(project)s AND ended_at IS NOT NULL;
+DELETE FROM sessions WHERE user_id = %(user_id)s AND project = %(project)s AND ended_at IS NOT NULL
+    AND NOT EXISTS (  -- a fork that goes on needs its folds
+        SELECT FROM fold_sources JOIN sessions fork ON fork.id = session_id
+        WHERE source_id = sessions.id AND fork.ended_at IS NULL
+    );
 
 -- name: save_session
 -- Appends events in order, and brings the session's row up to date.

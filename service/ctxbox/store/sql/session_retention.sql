@@ -1,8 +1,14 @@
 -- name: expired_sessions
 -- Under a retention of zero, an ended session waits for the next start. One that never ended goes once abandoned.
-DELETE FROM sessions
-WHERE (%(retention_days)s > 0 AND ended_at < now() - %(retention_days)s * interval '1 day')
-    OR last_seen_at < now() - greatest(%(abandoned_days)s, %(retention_days)s) * interval '1 day';
+-- A session whose folds a fork still needs waits for that fork.
+WITH expired AS (
+    SELECT id FROM sessions
+    WHERE (%(retention_days)s > 0 AND ended_at < now() - %(retention_days)s * interval '1 day')
+        OR last_seen_at < now() - greatest(%(abandoned_days)s, %(retention_days)s) * interval '1 day'
+), needed AS (
+    SELECT source_id FROM fold_sources WHERE session_id NOT IN (SELECT id FROM expired)
+)
+DELETE FROM sessions WHERE id IN (SELECT id FROM expired EXCEPT SELECT source_id FROM needed);
 
 -- name: oversized_sessions
 -- The oldest events go, tool calls before what was asked and agreed.
