@@ -63,7 +63,8 @@ async def test_a_script_gets_its_workspace_and_nothing_else(user, project):
         cat /sys/fs/cgroup/memory.max /sys/fs/cgroup/memory/memory.limit_in_bytes; true
     """
     expected = ["insideinside", "lo", "0", "sandbox", "0", "0" * 16, "0" * 16, "1", str(2**30)]
-    assert (await user.output(project, "shell", code)).split() == expected
+    printed, _, told = (await user.output(project, "shell", code)).partition("\n\n")
+    assert printed.split() == expected and "link (a link)" in told
 
 
 async def test_secrets_and_sockets_are_unreadable_by_either_path_and_do_not_trip_a_search(user, project):
@@ -83,7 +84,7 @@ async def test_secrets_and_sockets_are_unreadable_by_either_path_and_do_not_trip
         printed, _, told = (await user.output(project, "shell", code)).partition("\n\n")
     notice, *found = printed.splitlines()
     assert notice.startswith("# ctxbox hides this file") and found == ["word shown"] * 2
-    assert told.startswith("Hidden from scripts")
+    assert "Hidden from scripts" in told
 
 
 async def test_git_works_without_its_credentials_even_when_a_secret_is_tracked(user, project):

@@ -53,14 +53,14 @@ async def test_ignored_files_travel_when_a_call_names_them_and_a_failure_says_ho
     files = {"a.log": "first", "b [1].log": "second", "notes/c.md": "the third is a walrus", "deps/d": "fourth"}
     commit_all(write(project, files | {".gitignore": "*.log\nnotes/\ndeps/\n"}))
     async with remote.bridge(project) as client:
-        assert "`include`" in await shell(client, "cat a.log")
+        assert "`include`" in await shell(client, "cat a.*")
         assert await shell(client, "exit 1") == "Exit code 1."
         assert await shell(client, "cat a.log", include=["a.*"]) == "first"
         script = {"path": str(project / "b [1].log"), "language": "shell", "code": 'printf %s "$FILE_CONTENT"'}
         assert text_of(await client.call_tool("ctx_execute_file", script)) == "second"
         assert not (await client.call_tool("ctx_index", {"path": "notes"})).is_error
         assert "third" in text_of(await client.call_tool("ctx_search", {"queries": ["walrus"]}))
-        commands = [{"label": name, "command": f"cat {name}"} for name in ("a.log", "deps/d")]
+        commands = [{"label": name, "command": f"cat {name}"} for name in ("a.log", "deps/*")]
         batch = text_of(await client.call_tool("ctx_batch_execute", {"commands": commands}))
         assert "first" in batch and "fourth" not in batch and "`include`" in batch
         assert "at most 200" in await shell(client, "", include=["x"] * 201)
@@ -77,7 +77,8 @@ async def test_secret_and_denied_paths_are_closed_to_every_tool(server, user, re
     who = remote if is_mirrored else user
     async with who.bridge(project) as client:
         code = "grep -Rs canary .; cat sub/open; git status --short; git diff"
-        assert await shell(client, code, include=["*"]) == "open?? leak\n"
+        reply = await shell(client, code, include=["*"])
+        assert reply.startswith("open?? leak\n\nHidden") and reply.endswith("cannot see: leak (a link).")
         for path in (*files, "leak", "../outside"):
             script = {"path": path, "language": "shell", "code": 'echo "$FILE_CONTENT"'}
             result = await client.call_tool("ctx_execute_file", script)
