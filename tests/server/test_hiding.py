@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from tests.support.developer import Developer
 from tests.support.mirrors import contents, mirrors_of
 from tests.support.projects import commit_all, git, write
 from tests.support.server import text_of
@@ -113,3 +114,21 @@ async def test_a_walk_is_told_of_the_hidden_folder_and_the_link_that_it_could_no
         assert await agent.run("rg -l old_name src | wc -l") == "1\n"
         assert (await agent.run(count.format("data/*/*.csv"), "python")).endswith("cannot see: data/eu (a link).")
         assert await agent.run(count.format("data/us/*.csv"), "python") == "2\n"
+
+
+@pytest.mark.parametrize("learns_at_login", [False, True])
+def test_the_hook_obeys_the_administrators_patterns(start_server, tmp_path, learns_at_login):
+    server = start_server(secret_patterns="*.dump", pool_size=0)
+    user = server.user()
+    if learns_at_login:
+        developer = Developer(tmp_path / "laptop")
+        developer.run("ctxbox", "login", user.url, input=user.token)
+    else:
+        developer = Developer(tmp_path / "laptop", user.url, user.token)
+        developer.hook("SessionStart", source="startup")
+    server.stop()  # so that the spool keeps what would be sent
+    for name, text in {"users.dump": "canary", "users.txt": "shown"}.items():
+        command = {"command": f"cat {name}; false"}
+        developer.hook("PostToolUseFailure", tool_name="Bash", tool_input=command, error=f"Exit code 1\n{text}")
+    sent = "".join(file.read_text() for file in developer.spooled())
+    assert "shown" in sent and "canary" not in sent

@@ -10,6 +10,7 @@ from ctxbox.routing.redirects import LONG_RUN_FILES
 from ctxbox.server.mcp_server import overhead_bytes
 from tests.support.developer import Developer
 from tests.support.payloads import recorded
+from tests.support.projects import write
 from tests.support.real_agents import REAL_AGENTS, Call, ClaudeCode, Codex, Say
 from tests.support.server import free_port, text_of
 
@@ -133,6 +134,12 @@ async def test_saved_output_is_stored_whole_and_redacted_or_else_left_alone(deve
     saved.write_text(LOG * 6)
     assert after(developer, "make", LOG[:30_000], saved) is None
     assert after(developer, "make", LOG[:30_000], developer.home / "missing") is None
+
+
+def test_a_read_of_a_hidden_file_is_not_sent_to_the_sandbox(developer):
+    write(developer.project, {"data/.cursorignore": "a.log", "data/a.log": LOG, "data/b.log": LOG})
+    assert not before(developer, "cat data/a.log")
+    assert before(developer, "cat data/b.log")["permissionDecision"] == "deny"
 
 
 def test_savings_count_only_what_the_model_would_have_seen(developer):

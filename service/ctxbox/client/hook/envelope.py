@@ -26,6 +26,7 @@ _CUTS = ((_KEPT_TEXT_BYTES, 1000), (16_000, 200), (2000, 50), (200, 10))
 # Redacting costs time, so a vast string first loses its middle, far from the ends that the real cut keeps.
 _FIRST_CUT = (WHOLE_LIMIT_BYTES, 1000)
 _NO_CUT = (2**62, 2**62)
+_NEVER_REDIRECTED_BYTES = 8192  # most reads are this small, and are spared reading the rules
 _MAX_DEPTH = 100
 _ROUTING_SETTINGS = ("routing", "digest", "exclude_calls")
 
@@ -40,7 +41,7 @@ def build_envelope(agent: str, event: Json, *, may_replace: bool = False) -> Env
     reading = dialect.about_to_read(event)
     envelope = Envelope({})
     envelope.files = named_files(*reading, folder, root) if reading else {}
-    if reading and not envelope.files:
+    if reading and (not envelope.files or _is_large_and_hidden(envelope.files, folder, root)):
         return None
     envelope.id = os.urandom(16).hex()
     envelope.time = time.time()
@@ -87,6 +88,14 @@ def _to_be_replaced(agent: str, event: Json, config: str | None) -> Json | None:
 
         return whole if would_be_replaced(agent, whole, config) else None
     return whole
+
+
+def _is_large_and_hidden(sizes: dict[str, int], folder: str, root: str) -> bool:
+    """Such a read must not be redirected to the sandbox, which cannot see the file."""
+    if sum(sizes.values()) <= _NEVER_REDIRECTED_BYTES:
+        return False
+    names = SecretNames(folder)
+    return any(names.by_name(os.path.join(root, path)) for path in sizes)
 
 
 def place_of(dialect: Dialect, payload: dict[str, object]) -> tuple[str, str]:
