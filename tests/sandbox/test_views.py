@@ -88,6 +88,21 @@ async def test_a_mistake_in_a_config_further_down_hides_its_whole_folder(views, 
     assert (await views.of_host_folder(host_folder(project))).hidden == ("a",)
 
 
+async def test_a_link_to_rules_is_followed_only_inside_the_project(views, project, tmp_path):
+    write(project, {"rules": "plan", "a/plan": "", "a/open": "", "b/open": ""})
+    (project / "a/.cursorignore").symlink_to("../rules")
+    (project / "b/.cursorignore").symlink_to(write(tmp_path / "outside", {"rules": ""}) / "rules")
+    view = await views.of_host_folder(host_folder(project))
+    assert view.hidden == ("a/plan", "b") and "b/.cursorignore" in view.faults[0]
+
+
+async def test_a_direct_client_obeys_the_users_own_settings_where_the_server_sees_them(views, project, monkeypatch):
+    write(project, {".claude/settings.json": '{"permissions": {"deny": ["Read(~/shop/plan)"]}}'})
+    shop = write(project / "shop", {"plan": "", "open": ""})
+    monkeypatch.setattr("ctxbox.workspace.host_rules._likely_home", lambda _: str(project))
+    assert (await views.of_host_folder(host_folder(shop))).hidden == ("plan",)
+
+
 async def test_a_pem_file_shows_only_while_it_holds_nothing_but_certificates(views, project):
     write(project, {"certifi/cacert.pem": CERTIFICATE, "other.pem": "anything else"})
     assert (await views.of_host_folder(host_folder(project))).hidden == ("other.pem",)

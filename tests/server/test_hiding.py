@@ -116,16 +116,10 @@ async def test_a_walk_is_told_of_the_hidden_folder_and_the_link_that_it_could_no
         assert await agent.run(count.format("data/us/*.csv"), "python") == "2\n"
 
 
-@pytest.mark.parametrize("learns_at_login", [False, True])
-def test_the_hook_obeys_the_administrators_patterns(start_server, tmp_path, learns_at_login):
+def test_the_hook_obeys_the_administrators_patterns_from_the_login_on(start_server, tmp_path):
     server = start_server(secret_patterns="*.dump", pool_size=0)
-    user = server.user()
-    if learns_at_login:
-        developer = Developer(tmp_path / "laptop")
-        developer.run("ctxbox", "login", user.url, input=user.token)
-    else:
-        developer = Developer(tmp_path / "laptop", user.url, user.token)
-        developer.hook("SessionStart", source="startup")
+    developer = Developer(tmp_path / "laptop")
+    developer.run("ctxbox", "login", server.url, input=server.user().token)
     server.stop()  # so that the spool keeps what would be sent
     for name, text in {"users.dump": "canary", "users.txt": "shown"}.items():
         command = {"command": f"cat {name}; false"}

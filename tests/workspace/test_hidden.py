@@ -142,6 +142,12 @@ def test_the_administrators_patterns_are_remembered_for_their_own_server(tmp_pat
         assert [HiddenPaths(str(tmp_path)).hides(name) for name in ("a.dump", ".npmrc")] == verdicts
 
 
+def test_our_own_folder_is_hidden_in_a_project_but_hides_no_project_in_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("CTXBOX_HOME", str(tmp_path / "state"))
+    assert HiddenPaths(str(tmp_path)).hides("state/spool/a")
+    assert not HiddenPaths(str(tmp_path / "state/shop")).hides("a")
+
+
 def test_the_hook_knows_every_key_of_a_config():
     assert set(KEYS) == {field.name for field in fields(ProjectConfig)}
 

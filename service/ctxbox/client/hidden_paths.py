@@ -49,7 +49,9 @@ def governing_rules(folder: str, projects: Sequence[str] = ()) -> list[PatternLi
     """
     user_home = os.path.expanduser("~")
     our_home = os.path.realpath(home())  # it holds the login, and may have been put inside a project
-    lists: list[PatternList] = [(os.path.dirname(our_home), (literal(os.path.basename(our_home)),))]
+    lists: list[PatternList] = []
+    if not _holds(our_home, os.path.realpath(folder)):
+        lists.append((os.path.dirname(our_home), (literal(os.path.basename(our_home)),)))
     # An editor may name a folder by a link to it. The checkout that it really lies in has its say too.
     for spelling in dict.fromkeys([os.path.abspath(folder), os.path.realpath(folder)]):
         for place in _from_root(spelling):

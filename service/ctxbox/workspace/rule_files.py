@@ -64,8 +64,10 @@ def project_rules(
     for path, rules in _PROJECT_FILES:
         if path.partition("/")[0] not in present:
             continue
-        if within and _leads_out(f"{local}/{path}", within):
-            raise InvalidInputError(f"{name}/{path} is behind a link that leads out of the project")
+        if within and _leads_out(local, path, within):
+            raise InvalidInputError(
+                f"{name}/{path} is behind a link that the server will not follow out of the project"
+            )
         found += _parse(rules, f"{local}/{path}", f"{name}/{path}", anchors)
     return found
 
@@ -134,5 +136,8 @@ def _parse(rules: DenyRules, local: str, name: str, anchors: Anchors) -> list[Pa
         ) from error
 
 
-def _leads_out(path: str, folder: str) -> bool:
-    return not os.path.realpath(path).startswith(os.path.join(os.path.realpath(folder), ""))
+def _leads_out(folder: str, path: str, within: str) -> bool:
+    steps = {path, path.partition("/")[0]}
+    if not any(os.path.islink(f"{folder}/{step}") for step in steps):  # much quicker than resolving it
+        return False
+    return not os.path.realpath(f"{folder}/{path}").startswith(os.path.join(os.path.realpath(within), ""))
