@@ -48,7 +48,7 @@ def list_sessions(everywhere: bool, limit: int, as_json: bool) -> None:
         _echo_own(found, with_project=everywhere)
     else:
         click.echo("No sessions yet." if everywhere else "No sessions in this project; --all looks in every project.")
-    if answer.get("shared"):
+    if answer["shared"]:
         click.echo('\nShared with you. Your agent finds them with ctx_search and the source "history".')
         rows = [
             [each["agent_session_id"], each["shared_by"], local_time(each["last_seen_at"]), _goal(each)]
@@ -136,7 +136,7 @@ def _get(server: Server, path: str, **query: object) -> Any:
 
 
 def _readers(session: dict[str, Any]) -> str:
-    return ", ".join(session.get("shared_with", ()))
+    return ", ".join(session["shared_with"])
 
 
 def _goal(session: dict[str, Any]) -> str:

@@ -38,7 +38,7 @@ def examine(root: Path, languages: Sequence[str], check_local_engine: Check) -> 
                 yield _workspace(root, bool(wirings))
             else:
                 yield skipped("sandbox", "limits and the workspace are checked from a shell")
-            yield check_gateway(server)
+            yield check_gateway()
         yield from hooks.check_spool(load_login(), deliver=account is not None)
         if not wirings:
             yield warning("agents", f"none is wired in {root}", "run `ctxbox init` in your project")

@@ -11,14 +11,13 @@ from pathlib import Path
 import httpx2
 
 from ctxbox.agents.wrapping import Launch, Route, ThreadHeaders
-from ctxbox.base.errors import CtxboxError, InvalidInputError
+from ctxbox.base.errors import CtxboxError
 from ctxbox.client.doctor.results import CheckResult, failure, ok, warning
 from ctxbox.client.gateway.guards import LOOPBACK
 from ctxbox.client.gateway.rewriting import Rewriter
 from ctxbox.client.gateway.saved_folds import SavedFolds
 from ctxbox.client.gateway.serving import serve
 from ctxbox.client.gateway.tally import Tally
-from ctxbox.client.http.connection import Server
 from ctxbox.folding.history import Json
 from ctxbox.folding.ledger import MemoryArchive
 
@@ -37,12 +36,7 @@ class _Echo(BaseHTTPRequestHandler):
         pass
 
 
-def check_gateway(server: Server) -> CheckResult:
-    try:
-        with contextlib.suppress(InvalidInputError):  # a server that knows the route objects to the empty body
-            server.call("POST", "/v1/folds/state", {})
-    except CtxboxError as error:
-        return warning(_LINK, f"the server cannot store folds: {error}", "upgrade it before you use `ctxbox wrap`")
+def check_gateway() -> CheckResult:
     sent = json.dumps(_conversation()).encode()
     try:
         with _gateway_to_a_mock() as url, httpx2.Client(trust_env=False, verify=False, timeout=60) as web:
