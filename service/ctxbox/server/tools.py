@@ -67,7 +67,7 @@ TOOLS: tuple[Tool[Any], ...] = (
         description=(
             "Run a script in a fresh sandbox, in the project's folder (read-only; /tmp is writable). "
             "Only stdout returns. Has python3 node git rg jq yq gawk sqlite3 ctags ast-grep, archivers; "
-            "Python yaml pandas openpyxl duckdb requests bs4; JS js-yaml toml papaparse."
+            "Python yaml pandas openpyxl duckdb requests bs4; JS js-yaml d3-dsv."
         ),
         arguments=ExecuteRequest,
         use_case=lambda services: services.scripts.execute,
