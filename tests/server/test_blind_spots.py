@@ -116,7 +116,13 @@ async def test_the_projects_own_toolchain_is_sent_to_the_agents_shell_before_any
     async with remote.bridge(shop) as client:
         refusal = await run(client, ".venv/bin/pytest", include=[".venv"])
         assert "`ctxbox run -- " in refusal and not list(mirrors_of(server, remote).glob("*/tree"))
-        for code in ("cargo test", "pytest -q", "python3 -m pytest", ".venv/bin/pytest", "mvn test | tail -3"):
+        for code in (
+            "cargo test",
+            "pytest -q 2>&1 | tail -5",
+            "python3 -m pytest",
+            ".venv/bin/pytest",
+            "mvn test | tail -3",
+        ):
             reply = await run(client, code)
             assert "`ctxbox run -- " in reply and "administrator" not in reply and "`include`" not in reply
         assert await run(client, "cat .venv/lib/*.py", include=[".venv/lib"]) == NO_OUTPUT

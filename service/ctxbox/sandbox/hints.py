@@ -45,6 +45,7 @@ _WORKAROUNDS = (  # what an error says, and what works instead
         """pandas has no Parquet engine here, but DuckDB does: `duckdb.sql("from 'NAME.parquet'").df()`.""",
     ),
 )
+_SHELL_ERROR = re.compile(rb"(?m)^/workspace/ctx_script\.sh: line .*")
 _IMMUTABLE = re.compile(rb"[?&]immutable=(?:1|true|yes|on)\b")
 _IMMUTABLE_CAUTION = (
     "With `immutable=1`, SQLite skips the rows in the WAL. If the database has a -wal file, copy both to /tmp instead."
@@ -54,6 +55,11 @@ _IMMUTABLE_CAUTION = (
 def caution(script: bytes) -> str:
     """Warn of a script that can succeed with a wrong answer. Empty for any other."""
     return _IMMUTABLE_CAUTION if _IMMUTABLE.search(script) else ""
+
+
+def shell_errors(stdout: bytes) -> bytes:
+    """What the shell itself said near the end of an output, as it does with `2>&1`."""
+    return b"\n".join(_SHELL_ERROR.findall(stdout[-_SEARCHED_BYTES:]))
 
 
 def hint(complaint: bytes, *, can_add_packages: bool, unmirrored: Container[str] = ()) -> str:

@@ -19,6 +19,7 @@ _QUOTED = r"""'[^'\n]{0,300}'|"[^"\n]{0,300}\""""
 _STATEMENT = re.compile(rf"(?P<pipe>(?<!\|)\|[ \t]*)?(?P<text>(?:{_QUOTED}|[^\n;|&])+)")
 _WORD = re.compile(rf"{_QUOTED}|[^\s'\"(),\[\]=]+")
 _REDIRECTION = re.compile(r" \d?>>? ?/\S{1,300}")
+_CD = re.compile(r"""(?<![\w./-])(?:cd|pushd) +["']?([^\s"';|&()]{1,300})""")
 _SEARCH = re.compile(r"""(?<![\w./-])(?:rg|git grep|grep(?=.{0,200} (?:-[a-zA-Z]{0,9}[rR]|--recursive)))(?=["'\s])""")
 _COMMAND = re.compile(
     r"""(?:^|[(`"']|\bdo )\s{0,20}(?:find|du|tree(?! =)|ls -\w{0,9}R\w{0,9}|tar -?c\w{0,9})(?:\s|$)"""
@@ -32,6 +33,7 @@ _FOLLOWS_LINKS = re.compile(r" (?:-L|--follow)\b|\bgrep\b.{0,200} -[a-zA-Z]{0,9}
 _SEES_DOT_FILES = re.compile(r" (?:--hidden|-uu|-\.)")
 _TOOLS_OWN = re.compile(r"(^|/)(\.|(node_modules|venv|site-packages)(/|$))")
 _NAME_FILTER = re.compile(r"(?:\*\*/)?(\*\.\w{1,20})")
+_SYSTEM_FOLDERS = ("ctxbox", "etc", "opt", "proc", "tmp", "usr")
 _NEGATIONS = ("--exclude", "-not", "!", " -o ", " -prune")
 _TAKES_VALUE = ("-t", "-T", "-g", "-A", "-B", "-C", "-m", "--type", "--glob", "--exclude-dir", "--exclude", "--include")
 
@@ -50,7 +52,7 @@ class _Walk:
         if self.skips_dot_files and _TOOLS_OWN.search(path.removeprefix(f"{root}/")):
             return False
         name = posixpath.basename(path)
-        may_be_folder = "." not in name.lstrip(".")
+        may_be_folder = "." not in name
         return may_be_folder or not self.names or any(fnmatch.fnmatchcase(name, glob) for glob in self.names)
 
 
@@ -69,6 +71,8 @@ def walked_paths(
     globs = [glob for glob in globs if not (glob.startswith("**/") and walks)]  # it is relative to a walk's root
     if _BARE_STAR.search(script):
         globs.append("*")
+    entered = [_shortest(target, tops) for target in _CD.findall(script)[:_MAX_WALKS]]
+    globs += [posixpath.normpath(f"{place}/{glob}") for place in entered for glob in globs]
     return [
         path
         for path in paths
@@ -77,8 +81,12 @@ def walked_paths(
 
 
 def _walks(script: str, folder: str, tops: Sequence[str]) -> Iterator[_Walk]:
+    start: str | None = "."  # where the shell is, if we can tell
     for statement in _STATEMENT.finditer(script):
         text = _REDIRECTION.sub("", statement["text"])
+        if moved := _CD.search(text):
+            is_plain = start == "." and moved[0] == text.strip() and "$" not in moved[1]
+            start = _shortest(moved[1], tops) if is_plain else None
         search = _SEARCH.search(text)
         is_library = bool(_LIBRARY.search(text))
         if not (search or is_library or _COMMAND.search(text)) or text.lstrip().startswith(("#", "//")):
@@ -94,7 +102,7 @@ def _walks(script: str, folder: str, tops: Sequence[str]) -> Iterator[_Walk]:
             places = words[1:]
         filters = [] if any(sign in text for sign in _NEGATIONS) else map(_NAME_FILTER.fullmatch, words)
         yield _Walk(
-            roots=_roots(places, folder, tops),
+            roots=_roots(places, start, folder, tops),
             names=[found[1] for found in filters if found],
             skips_dot_files=search is not None and search[0] != "grep" and not _SEES_DOT_FILES.search(text),
             follows_links=is_library or bool(_FOLLOWS_LINKS.search(text)),
@@ -112,18 +120,31 @@ def _searched(arguments: str) -> list[str]:
     return operands if "--files" in words else operands[1:]
 
 
-def _roots(words: list[str], folder: str, tops: Sequence[str]) -> list[str]:
-    """The words that are places. A walk that names none starts at the top of the workspace."""
+def _roots(words: list[str], start: str | None, folder: str, tops: Sequence[str]) -> list[str]:
+    """The words that are places. A walk that names none covers the folder that it starts in."""
+    if start is None:
+        return [_whole(".", tops)]
     roots = []
     for word in words:
-        for top in (*tops, "$PWD"):
-            word = "." if word == top else word.removeprefix(f"{top}/")
         fixed = re.sub(r"[^/]*[*?].*", "", word)
-        path = posixpath.normpath(fixed)
-        is_inside = bool(fixed) and not path.startswith(("/", "..")) and os.path.lexists(f"{folder}/{path}")
-        if is_inside or (path.startswith(("/", "../"))) or path == "..":
+        path = _shortest(posixpath.join(start, fixed.replace("$PWD", ".")), tops)
+        if fixed and _is_place(path, folder, tops):
             roots.append(_whole(path, tops))
-    return roots or [_whole(".", tops)]
+    return roots or [_whole(start, tops)]
+
+
+def _is_place(path: str, folder: str, tops: Sequence[str]) -> bool:
+    """A word that starts with a slash may be only the end of a path, as in `base + "/data"`."""
+    if path.startswith("/"):
+        return path.split("/")[1] in (*_SYSTEM_FOLDERS, *tops[0].split("/")[1:2])
+    return f"{path}/".startswith("../") or os.path.lexists(f"{folder}/{path}")
+
+
+def _shortest(path: str, tops: Sequence[str]) -> str:
+    """The path from the top of the workspace, if it lies in there."""
+    path = posixpath.normpath(path)
+    top = next((top for top in tops if f"{path}/".startswith(f"{top}/")), None)
+    return posixpath.relpath(path, top) if top else path
 
 
 def _whole(path: str, tops: Sequence[str]) -> str:

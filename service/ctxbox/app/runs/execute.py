@@ -20,7 +20,7 @@ from ctxbox.config.server import MAX_TIMEOUT_MS, Settings
 from ctxbox.network import squid
 from ctxbox.network.policy import Policy
 from ctxbox.sandbox import report
-from ctxbox.sandbox.hints import caution, hint
+from ctxbox.sandbox.hints import caution, hint, shell_errors
 from ctxbox.sandbox.languages import find_language
 from ctxbox.sandbox.recipes import FETCH
 from ctxbox.sandbox.runner import Input, InputPath, Job, Outcome, Result, Runner
@@ -160,8 +160,8 @@ class Executor:
         parts = [report.cause(result, timeout_ms=timeout_ms, memory_mib=memory_mib, output_mib=output_mib)]
         if result.outcome is Outcome.EXITED:
             parts += [result.notice or "", self._hint(result.stderr or result.stdout, result, job)]
-        elif result.outcome is Outcome.SUCCEEDED and result.stderr:  # a pipe hides its first command's failure
-            parts.append(self._hint(result.stderr, result, job))
+        elif result.outcome is Outcome.SUCCEEDED and (complaint := result.stderr or shell_errors(result.stdout)):
+            parts.append(self._hint(complaint, result, job))  # a pipe hides its first command's failure
         if result.proxy_notes:  # even on success: `curl -s URL | jq` hides a refusal
             parts.append(squid.explain(result.proxy_notes))
         return " ".join(filter(None, parts))
