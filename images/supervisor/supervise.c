@@ -1,12 +1,13 @@
 /* PID 1 of a sandbox: starts the language's launcher, takes one job, reports its output and its end, and exits.
  *
- *   ctxbox-supervise IDLE_SECONDS [MOUNT_PATH INODE[:DEVICE]]...
+ *   ctxbox-supervise IDLE_SECONDS TIME_ZONE [MOUNT_PATH INODE[:DEVICE]]...
  *
  * Both directions carry frames: a kind byte, a 32-bit big-endian length, the payload. sandbox/wire.py is the other end.
  *   in:  'F' name NUL content (a file for JOB_DIR)   'P' prepare   'G' go, with the seconds allowed
  *        'L' names of libraries, passed on descriptor 3 to a launcher that can import them ahead
  *   out: 'R' ready   'N' refusal   'A' accepted   'O' stdout   'E' stderr   'X' "exit|signal NUMBER OOM_KILLS"
  *        'P' lines on the requests that the proxy failed   'W' a stand-in that the script reached (watch.h)
+ *        'H' a piece of what git has found out about hidden files in history (the `git` wrapper)
  * Nothing runs before 'G', so a job that was never accepted can safely go to another container.
  * The launcher waits for a line on descriptor 3. When this process ends, the kernel ends all the others.
  */
@@ -35,6 +36,7 @@
 #define STREAMS 3
 #define HEADER 5
 #define CHUNK 65536
+#define SURVEY_CHUNKS 64
 #define GRACE_MS 50     /* for the last output of a filter such as `> >(sort)` */
 #define LINGER_SECONDS 5 /* tearing down at once would compete with the reply for the CPU */
 
@@ -191,10 +193,17 @@ static int oom_kills(void) {
     return 0;
 }
 
+static void report_surveys(void) {
+    int file = open(JOB_DIR "/git-surveys.new", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    ssize_t size;
+    for (int i = 0; i < SURVEY_CHUNKS && (size = read(file, payload, CHUNK)) > 0; i++) send_frame('H', size);
+}
+
 static void finish(struct pollfd *streams, int status) {
     drain(streams);
     report_openings();
     report_traps();
+    report_surveys();
     int signalled = WIFSIGNALED(status), kills = status ? oom_kills() : 0;
     int number = signalled ? WTERMSIG(status) : WEXITSTATUS(status);
     send_frame('X', sprintf(payload, "%s %d %d", signalled ? "signal" : "exit", number, kills));
@@ -202,12 +211,13 @@ static void finish(struct pollfd *streams, int status) {
 }
 
 int main(int argc, char **argv) {
-    if (argc < 2) return 2;
+    if (argc < 3) return 2;
     prctl(PR_SET_DUMPABLE, 0); /* the script shares our user, but must not trace us or open our descriptors */
     signal(SIGALRM, expire);
     signal(SIGTERM, expire);
     alarm(atoi(argv[1]));
-    for (int i = 2; i + 1 < argc; i += 2) check_mount(argv[i], argv[i + 1]);
+    if (argv[2][0]) setenv("TZ", argv[2], 1);
+    for (int i = 3; i + 1 < argc; i += 2) check_mount(argv[i], argv[i + 1]);
 
     sigset_t children;
     sigemptyset(&children);

@@ -98,6 +98,7 @@ async def test_a_bridge_on_a_host_folder_gets_spares_that_hide_what_its_agent_de
 
 async def test_each_prompt_syncs_a_mirror_as_a_call_would(server, project):
     desk = Desk(server, project, roots=[])
+    desk.laptop.run("ctxbox", "init", "--agent", "other")
     async with desk.laptop.bridge() as client:
         await desk.hook("SessionStart")
         spare = await until(lambda: desk.spares("shell"))

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -38,6 +39,12 @@ def real_contents(tree, leave_out=()):
     return {name: value for name, value in found.items() if name not in unused}
 
 
+def objects_in(tree):
+    """The content of every git object that a mirror holds, reachable or not."""
+    command = ["git", "-c", "safe.directory=*", "--no-replace-objects", "cat-file", "--batch-all-objects", "--batch"]
+    return subprocess.run(command, cwd=tree, check=True, capture_output=True).stdout
+
+
 def mirrors_of(server, user):
     ((user_id,),) = server.sql("SELECT id FROM users WHERE name = %s", [user.name])
     return server.folder / "server" / "mirrors" / str(user_id)
@@ -46,11 +53,11 @@ def mirrors_of(server, user):
 class Laptop(Server):
     """Syncs in this process, and counts what it uploads."""
 
-    def __init__(self, server, user, folder):
+    def __init__(self, server, user, folder, **options):
         super().__init__(Login(user.url, user.token))
         self.mirrors, self.sent = mirrors_of(server, user), []
         self._folder = str(folder)
-        self._mirror = Mirror(self, str(folder))
+        self._mirror = Mirror(self, str(folder), **options)
 
     def sync(self, denied=(), **request):
         """Returns the mirror's tree."""

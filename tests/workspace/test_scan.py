@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.config.project import parse_project_config
-from ctxbox.git.files import without_credentials
+from ctxbox.git.config import without_credentials
 from ctxbox.sandbox.mounts.view import can_alias
 from ctxbox.workspace.hidden import HiddenRules
 from ctxbox.workspace.scan import Scan

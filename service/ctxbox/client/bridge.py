@@ -97,7 +97,7 @@ class Bridge:
 
     def _connect(self) -> tuple[Server, Workspaces]:
         server = Server(require_login())
-        return server, Workspaces(server, self._folder)
+        return server, Workspaces(server, self._folder, stays=True)
 
     def _exchange(self, server: Server, request: Message, call: Cancellation, body: bytes) -> Demand | None:
         """Passes the server's messages on, except a demand for a mirror."""

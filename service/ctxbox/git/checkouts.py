@@ -46,6 +46,15 @@ def project_of(repository: Repository) -> str:
     return checkout.project
 
 
+def note_initialised(project: str) -> None:
+    """Records that this user ran `ctxbox init` in the project, which a clone of a wired project cannot show."""
+    save_record(os.path.join(records_folder(), f"{project}.initialised"), b"")
+
+
+def was_initialised(project: str) -> bool:
+    return os.path.exists(os.path.join(records_folder(), f"{project}.initialised"))
+
+
 def _first_sight(repository: Repository) -> _Checkout:
     known = _known()
     _forget_oldest(known)

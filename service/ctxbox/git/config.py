@@ -1,69 +1,86 @@
-"""Git's settings on this machine, read without running git: a repository's config could make it run commands."""
+"""Reads a git config's text, where git may not be run: in the hook, and on the server."""
 
-import fnmatch
-import functools
 import os
 import re
-import shutil
 from collections.abc import Iterator
 
-from ctxbox.base.stamps import read_text
-from ctxbox.git.folders import settings_in
+from ctxbox.base.small_files import read_bytes
 
-_MAX_INCLUDE_DEPTH = 3
-_MAX_INCLUDES = 8
-
-
-def machine_settings(git_folder: str) -> dict[str, str]:
-    """The system's and the user's, as they apply to this repository, by lower-case names such as `core.autocrlf`."""
-    return dict(pair for file in (*_system_files(), *_user_files()) for pair in _with_includes(file, git_folder))
-
-
-def own_settings(git_folder: str) -> dict[str, str]:
-    return dict(_with_includes(f"{git_folder}/config", git_folder))
-
-
-def user_folder() -> str:
-    return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git")
-
-
-def _user_files() -> list[str]:
-    chosen = os.environ.get("GIT_CONFIG_GLOBAL")
-    return [chosen] if chosen else [f"{user_folder()}/config", os.path.expanduser("~/.gitconfig")]
-
-
-def _system_files() -> list[str]:
-    if os.environ.get("GIT_CONFIG_NOSYSTEM", "").lower() not in ("", "0", "false", "no", "off"):
-        return []
-    chosen = os.environ.get("GIT_CONFIG_SYSTEM")
-    return [chosen] if chosen else _installed_files(os.environ.get("PATH", ""))
+# What reading a repository needs. All else, such as credential helpers, extra headers and includes, is left out.
+# So is `extensions.relativeworktrees`: the sandbox's git would refuse it, and reads such worktrees well without it.
+_KEPT_KEYS = {
+    "core": {
+        *("repositoryformatversion", "filemode", "bare", "ignorecase", "symlinks", "precomposeunicode"),
+        *("autocrlf", "eol", "sparsecheckout", "sparsecheckoutcone", "quotepath"),
+        *("checkstat", "trustctime", "safecrlf", "attributesfile"),  # a mirror sets these
+    },
+    "extensions": {"objectformat", "refstorage", "worktreeconfig", "partialclone"},
+    "branch": {"remote", "merge"},
+    "remote": {"url", "fetch", "promisor", "partialclonefilter"},
+    "submodule": {"url", "active"},
+    "user": {"name", "email"},
+}
+_LFS = '[filter "lfs"]\n\tclean = ctxbox-lfs-clean\n'  # in images/supervisor
+_LINE = re.compile(
+    r"[ \t]*+(?:\[(?P<section>[^\]\n]*+)\][ \t]*+)?+"
+    r'(?:(?P<key>[A-Za-z][\w-]*+)[ \t]*+=(?P<value>(?:"(?:[^"\\\n]|\\.)*+"|[^"\\\n#;]|\\.)*+))?+'
+    r"(?P<comment>(?:[^\\\n]|\\.)*+)\n?",
+    re.DOTALL,
+)
+_ESCAPES = {"\n": "", "n": "\n", "t": "\t"}
 
 
-@functools.cache
-def _installed_files(search_path: str) -> list[str]:
-    """Git for Windows and Homebrew keep theirs beside the folder that holds the program."""
-    program = shutil.which("git", path=search_path) or "/usr/bin/git"
-    prefix = os.path.dirname(os.path.dirname(program))
-    if os.path.basename(prefix) in ("mingw64", "clangarm64"):
-        prefix = os.path.dirname(prefix)
-    return ["/etc/gitconfig" if prefix in ("/", "/usr") else f"{prefix}/etc/gitconfig"]
+def setting(git_folder: str, name: str) -> str:
+    """The first value in the repository's own files, without their includes. A name is like `remote.origin.url`."""
+    for file in ("config", "config.worktree"):
+        text = read_bytes(os.path.join(git_folder, file)).decode("utf-8-sig", "replace")
+        for found, value, _ in settings_in(text):
+            if found == name:
+                return value.replace("\\", "/")
+    return ""
 
 
-def _with_includes(file: str, git_folder: str, depth: int = 0) -> Iterator[tuple[str, str]]:
-    room = _MAX_INCLUDES if depth < _MAX_INCLUDE_DEPTH else 0
-    for name, value in settings_in(read_text(file)):
-        if room and _includes(name, git_folder):
-            room -= 1
-            included = os.path.join(os.path.dirname(file), os.path.expanduser(value))
-            yield from _with_includes(included, git_folder, depth + 1)
-        else:
-            yield name, value
+def settings_in(text: str) -> Iterator[tuple[str, str, str]]:
+    """Each setting's name as `git config --list` spells it, its value, and any comment after it."""
+    section = ""
+    for line in _LINE.finditer(text.replace("\r\n", "\n").replace("\0", "")):
+        if line["section"] is not None:
+            kind, _, subsection = line["section"].strip().partition(" ")
+            section = ".".join(filter(None, [kind.lower(), _unquoted(subsection)]))
+        if line["key"]:
+            yield f"{section}.{line['key'].lower()}", _unquoted(line["value"]), line["comment"]
 
 
-def _includes(name: str, git_folder: str) -> bool:
-    """Of the conditions, only `gitdir` is judged. The others are taken to hold."""
-    condition = re.fullmatch(r'includeif "gitdir(?:/i)?:(.*)"\.path', name)
-    if not condition:
-        return bool(re.fullmatch(r'include(if ".*")?\.path', name))
-    pattern = os.path.expanduser(condition[1]).replace("\\", "/").lower()
-    return fnmatch.fnmatchcase(git_folder.replace("\\", "/").lower(), f"*{pattern}*")
+def config_text(settings: list[tuple[str, str]]) -> str:
+    """A config that holds these settings, whatever characters are in them."""
+    lines = []
+    for name, value in settings:
+        section, _, key = name.rpartition(".")
+        kind, _, subsection = section.partition(".")
+        header = f"[{kind} {_quoted(subsection)}]" if subsection else f"[{kind}]"
+        lines.append(f"{header}\n\t{key} = {_quoted(value)}\n")
+    return "".join(lines)
+
+
+def config_for_sandbox(config: str) -> str:
+    return without_credentials(config) + _LFS
+
+
+def without_credentials(config: str) -> str:
+    """A git config cut down to harmless keys, with no user, password or query in its URLs."""
+    kept = []
+    for name, value, comment in settings_in(config):
+        if name.rpartition(".")[2] not in _KEPT_KEYS.get(name.partition(".")[0], ()) or re.search("[:@]", name):
+            continue
+        if "://" in value and comment:  # a `#` in a password has cut off the `@` that would give it away
+            continue
+        kept.append((name, re.sub(r"(?s)(?<=://).*@", "", value).partition("?")[0]))
+    return config_text(kept)
+
+
+def _unquoted(written: str) -> str:
+    return re.sub(r'(?s)\\(.)|"', lambda found: _ESCAPES.get(found[1], found[1] or ""), written.strip())
+
+
+def _quoted(text: str) -> str:
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", text).replace("\n", "\\n").replace("\0", "") + '"'

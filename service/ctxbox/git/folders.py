@@ -6,19 +6,13 @@ project's id, and have that project's history uploaded.
 
 import hashlib
 import os
-import re
-from collections.abc import Iterator
 from contextlib import suppress
 
 from ctxbox.base.home import home, write_private
 from ctxbox.base.small_files import read_bytes
+from ctxbox.git.config import setting
 
 _MAX_LINE_CHARS = 4096
-_LINE = re.compile(
-    r"^[ \t]*+(?:\[(?P<section>[^\]\n]*+)\][ \t]*+)?+"
-    r'(?:(?P<key>[A-Za-z][\w-]*+)[ \t]*+=[ \t]*+(?:"(?P<quoted>[^"\n\0]*+)|(?P<bare>[^#;\n\0]*+)))?+',
-    re.MULTILINE,
-)
 
 
 def git_folder(root: str) -> str:
@@ -73,25 +67,6 @@ def save_record(file: str, content: bytes) -> None:
         for folder in (home(), records_folder()):
             os.makedirs(folder, mode=0o700, exist_ok=True)
         write_private(file, content)
-
-
-def setting(git: str, name: str) -> str:
-    """The first value in the repository's own files, without their includes."""
-    for file in ("config", "config.worktree"):
-        for found, value in settings_in(read_git_file(os.path.join(git, file))):
-            if found == name:
-                return value
-    return ""
-
-
-def settings_in(text: str) -> Iterator[tuple[str, str]]:
-    """By lower-case names, such as `core.autocrlf` and `remote "origin".url`."""
-    section = ""
-    for line in _LINE.finditer(text):
-        section = line["section"] or section
-        if line["key"]:
-            value = line["quoted"] or (line["bare"] or "").strip()
-            yield f"{section.strip()}.{line['key']}".lower(), value.replace("\\\\", "/")
 
 
 def first_line(path: str) -> str:

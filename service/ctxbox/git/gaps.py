@@ -1,9 +1,9 @@
 """The ways in which git in a sandbox can fall short of git on the user's machine."""
 
 import os
-import re
 from enum import StrEnum
 
+from ctxbox.git.config import settings_in
 from ctxbox.git.files import read_small_file
 
 
@@ -17,14 +17,19 @@ class GitGap(StrEnum):
     BORROWED_OBJECTS = "borrowed_objects"
     PARTIAL_CLONE = "partial_clone"
     FILTERS = "filters"
+    UNREADABLE = "unreadable"
     NO_REFLOG = "no_reflog"
 
 
 def gaps_in_config(git_folder: str) -> list[GitGap]:
     """Those that a mount and a mirror share."""
-    config = read_small_file(os.path.join(git_folder, "config")).lower()
-    signs = {GitGap.PARTIAL_CLONE: r"promisor\s*=|partialclone\s*=", GitGap.FILTERS: r'\[filter "(?!lfs")'}
-    return [gap for gap, sign in signs.items() if re.search(sign, config)]
+    names = [name for name, _, _ in settings_in(read_small_file(os.path.join(git_folder, "config")))]
+    gaps = []
+    if any(name.endswith((".promisor", ".partialclone")) for name in names):
+        gaps.append(GitGap.PARTIAL_CLONE)
+    if any(name.startswith("filter.") and not name.startswith("filter.lfs.") for name in names):
+        gaps.append(GitGap.FILTERS)
+    return gaps
 
 
 def borrowed_object_folders(git_folder: str) -> list[str]:

@@ -7,7 +7,8 @@ that git reached it from this machine.
 import os
 import sys
 
-from ctxbox.git.folders import first_line, git_folder, read_git_file, setting, shared_folder_if_own
+from ctxbox.git.config import setting
+from ctxbox.git.folders import first_line, git_folder, read_git_file, shared_folder_if_own
 
 _MAX_LINE_BYTES = 4096
 _CLOCK_SLACK_SECONDS = 2  # a log's time is in whole seconds, and is taken just before the write
@@ -24,7 +25,7 @@ class Repository:
         is_beside_files = os.path.basename(self._git) == ".git"
         self.path = os.path.dirname(self._git) if is_beside_files else self._git or root
         self.mark = _mark(self._git) if self._git else ""
-        url = setting(self._git, 'remote "origin".url') if self._git else ""
+        url = setting(self._git, "remote.origin.url") if self._git else ""
         self.origin = address_of(url, self.path)
 
     def cloned_at(self) -> float | None:

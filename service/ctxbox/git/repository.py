@@ -1,33 +1,26 @@
-"""A checkout's git folders and index, read directly: its config could make git itself run commands."""
+"""A checkout's git folders and index, as a mirror needs to know them before every call."""
 
+import contextlib
 import functools
 import os
-import re
+import time
 import unicodedata
-from collections.abc import Iterable
 
 from ctxbox.base.small_files import read_bytes
-from ctxbox.base.stamps import UNSETTLED, read_text, settled_stamp
-from ctxbox.git.config import machine_settings, own_settings, user_folder
-from ctxbox.git.files import config_for_sandbox, read_small_file
+from ctxbox.base.stamps import UNSETTLED, read_text, settled_stamp, stamp_of
+from ctxbox.git.config import config_for_sandbox, config_text, setting
+from ctxbox.git.files import read_small_file
 from ctxbox.git.folders import git_folder, shared_folder_if_own
+from ctxbox.git.gaps import borrowed_object_folders
 from ctxbox.git.index import Times, id_length, parse_index, times_of
+from ctxbox.git.settings import Settings, settings_of, user_folder
+from ctxbox.protocol.workspace import SHARED_SETTINGS
 
 _SECOND_NS = 10**9
 _MAX_INDEX_BYTES = 2**30
 # A mirror's files keep their times and sizes but not their inodes, and git could not save a refreshed index there.
 _MIRROR_CONFIG = "[core]\n\tbare = false\n\tcheckstat = minimal\n\ttrustctime = false\n\tsafecrlf = false\n"
-_LINE_ENDING_SETTINGS = ("autocrlf", "eol")  # often set for the whole machine
-
-# What log, diff, status and `stash list` read. Hooks, other reflogs, FETCH_HEAD and the config stay behind: they can
-# hold credentials.
-_MIRRORED = re.compile(
-    r"((ORIG_|MERGE_|CHERRY_PICK_|REVERT_|REBASE_)?HEAD|BISECT_(START|LOG)|index|sharedindex\.[0-9a-f]+"
-    r"|packed-refs|shallow|info/(attributes|sparse-checkout)?|(refs|reftable)/.*(?<!\.lock)|logs/(refs/(stash)?)?"
-    r"|rebase-(merge|apply)/(head-name|onto|orig-head|interactive|done|git-rebase-todo|msgnum|end|stopped-sha|amend"
-    r"|rebasing|applying|next|last)?|sequencer/(head|todo)?"
-    r"|objects/([0-9a-f]{2}/[0-9a-f]*|pack/([a-z]+-[0-9a-f]+\.(pack|idx|promisor))?)?)"
-)
+STALE_LOCK_SECONDS = 60  # a git that crashed leaves its lock behind
 
 
 class Repository:
@@ -37,6 +30,8 @@ class Repository:
         self.top = top
         self.git = git
         self.common = common
+        self.common_place = "" if common == git else "common/"  # where a mirror has that, inside its `.git`
+        self._position = self._current_position()
         try:
             status = os.stat(f"{git}/index")
             self.index_stamp, self._indexed_at = settled_stamp(status), status.st_mtime_ns // _SECOND_NS
@@ -44,6 +39,34 @@ class Repository:
             self.index_stamp, self._indexed_at = 1, 0
         if self.index_stamp == UNSETTLED:
             self.index_stamp = int.from_bytes(os.urandom(7))
+
+    def is_steady(self) -> bool:
+        """Whether git has left the working files alone since this object was made."""
+        return self._position is not None and self._position == self._current_position()
+
+    def is_busy(self) -> bool:
+        """Whether git is changing the working files. It then holds the index's lock, which it fills only at the end.
+
+        A full lock that stays belongs to a commit that waits for its message.
+        """
+        try:
+            lock = os.stat(f"{self.git}/index.lock")
+        except OSError:
+            return False
+        return abs(time.time() - lock.st_mtime) < (1 if lock.st_size else STALE_LOCK_SECONDS)
+
+    def borrows_objects(self) -> bool:
+        """Whether git would read objects from elsewhere, by which a project could have another one uploaded."""
+        objects = f"{self.common}/objects"
+        if os.path.islink(objects) or borrowed_object_folders(self.common):
+            return True
+        with contextlib.suppress(OSError), os.scandir(objects) as entries:
+            return any(entry.is_symlink() for entry in entries)
+        return False
+
+    @functools.cached_property
+    def object_format(self) -> str:
+        return "sha256" if setting(self.common, "extensions.objectformat") == "sha256" else "sha1"
 
     def tracks(self, path: str) -> bool:
         """That file, or anything in that folder."""
@@ -61,26 +84,38 @@ class Repository:
     @property
     def composes_names(self) -> bool:
         """Git on a Mac records `é` as one character, though the disk may spell it as two."""
-        return self._settings.get("core.precomposeunicode", "").lower() == "true"
+        return self._settings.all.get("core.precomposeunicode", "").lower() == "true"
 
     def excludes(self) -> str:
         """The ignore rules that lie outside the tree, weakest first."""
-        personal = self._named_file(self._settings, "excludesfile", "ignore")
+        personal = self._named_file(self._settings.all, "excludesfile", "ignore")
         return f"{personal}\n{read_text(f'{self.common}/info/exclude')}"
 
-    def files_for_mirror(self, place: str) -> dict[str, bytes]:
-        """What stands in for this machine's settings. `place` is where `common` is mirrored, from the top."""
+    def shared_settings(self) -> dict[str, str]:
+        """Those that git in a sandbox needs to answer as it does here."""
+        return {name: value for name, value in self._settings.all.items() if name in SHARED_SETTINGS}
+
+    def personal_excludes(self) -> str:
+        """The user's ignore rules. Not those that the repository's config names: that could be any file here."""
+        return self._named_file(self._settings.machine, "excludesfile", "ignore")
+
+    def files_for_mirror(self) -> dict[str, bytes]:
+        """What stands in for this machine's settings, by paths inside the mirror's `.git`."""
         config = config_for_sandbox(read_text(f"{self.common}/config")) + _MIRROR_CONFIG
-        for key in _LINE_ENDING_SETTINGS:
-            if (value := self._settings.get(f"core.{key}", "")).isalnum():
-                config += f"\t{key} = {value}\n"
-        # Not what the repository's own config names: that could have any file on this machine uploaded.
-        excludes = self._named_file(self._machine_settings, "excludesfile", "ignore")
-        files = {"info/exclude": f"{excludes}\n{read_small_file(f'{self.common}/info/exclude')}"}
-        if attributes := self._named_file(self._machine_settings, "attributesfile", "attributes"):
+        settings = list(self.shared_settings().items())
+        files = {"info/exclude": f"{self.personal_excludes()}\n{read_small_file(f'{self.common}/info/exclude')}"}
+        if attributes := self._named_file(self._settings.machine, "attributesfile", "attributes"):
             files["info/personal-attributes"] = attributes
-            config += f"\tattributesfile = {place}info/personal-attributes\n"
-        return {name: text.encode() for name, text in (files | {"config": config}).items()}
+            settings.append(("core.attributesfile", f".git/{self.common_place}info/personal-attributes"))
+        files["config"] = config + config_text(settings)
+        return {self.common_place + name: text.encode(errors="replace") for name, text in files.items()}
+
+    def _current_position(self) -> list[int] | None:
+        """The stamps of the index and HEAD, or None while git is at work."""
+        if self.is_busy():
+            return None
+        files = [f"{self.git}/{name}" for name in ("index", "HEAD")]
+        return [stamp_of(os.stat(file)) for file in files if os.path.exists(file)]
 
     def _named_file(self, settings: dict[str, str], key: str, default_name: str) -> str:
         named = settings.get(f"core.{key}") or f"{user_folder()}/{default_name}"
@@ -91,16 +126,12 @@ class Repository:
         return unicodedata.normalize("NFC", relative) if not relative.isascii() and self.composes_names else relative
 
     @functools.cached_property
-    def _machine_settings(self) -> dict[str, str]:
-        return machine_settings(self.common)
-
-    @functools.cached_property
-    def _settings(self) -> dict[str, str]:
-        return self._machine_settings | own_settings(self.common)
+    def _settings(self) -> Settings:
+        return settings_of(self.git, self.common)
 
     @functools.cached_property
     def _index(self) -> dict[str, Times]:
-        id_bytes = id_length(self._settings.get("extensions.objectformat", ""))
+        id_bytes = id_length(self.object_format)
         entries, rest = parse_index(read_bytes(f"{self.git}/index", _MAX_INDEX_BYTES), id_bytes)
         if (mark := rest.find(b"link", 0, 64)) >= 0:  # a split index keeps most entries in a second file
             shared = f"{self.git}/sharedindex.{rest[mark + 8 : mark + 8 + id_bytes].hex()}"
@@ -130,9 +161,3 @@ def _linked_repository(top: str) -> Repository | None:
     git = os.path.realpath(git_folder(top))
     common = shared_folder_if_own(os.path.realpath(top), git)
     return Repository(top, git, common) if common else None
-
-
-def mirrored_names(inner: str, names: Iterable[str], *, is_shared: bool) -> list[str]:
-    """`inner` is the folder's path in a git folder. A shared one's index belongs to another worktree."""
-    wanted = [name for name in names if _MIRRORED.fullmatch(inner + name)]
-    return [name for name in wanted if "index" not in name] if is_shared and not inner else wanted

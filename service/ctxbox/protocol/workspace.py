@@ -6,6 +6,7 @@ nothing and answers with a `Demand`. The client then syncs the mirror, and sends
 Both travel as JSON objects with the fields below. The server checks a claim's types against these annotations.
 """
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +18,10 @@ DEMAND_KEY = "ctxbox/demand"  # in its result's `_meta`
 
 MAX_INCLUDE_PATTERNS = 200
 MAX_NAMED_PATHS = 50  # paths that the script names and will not see
+MAX_EXCLUDES_CHARS = 2**17
+# The settings that change git's answers in a sandbox, and that are often made for a whole machine.
+SHARED_SETTINGS = ("user.name", "user.email", "core.autocrlf", "core.eol")
+TIME_ZONE = r"[A-Za-z0-9_+,./:<>-]{0,100}"  # a name such as America/Los_Angeles, or a POSIX rule
 _MAX_PATH_CHARS = 4096
 _MAX_PATTERNS = 5000
 _MAX_PATTERN_CHARS = 1024
@@ -43,6 +48,19 @@ class MirrorClaim:
 
 
 @dataclass(frozen=True, kw_only=True)
+class GitSettings:
+    """The user's own, for git in a host folder. A mirror has them in its `.git`."""
+
+    values: dict[str, str] = field(default_factory=dict, hash=False)
+    excludes: str = ""  # the ignore rules that hold for all of the user's repositories
+
+    def __post_init__(self) -> None:
+        if not set(self.values) <= set(SHARED_SETTINGS):
+            raise InvalidInputError(f"a call may bring only these settings of git: {', '.join(SHARED_SETTINGS)}")
+        _check_sizes("git's settings", [*self.values.values(), self.excludes], 5, MAX_EXCLUDES_CHARS)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Claim:
     """Which folder the client means, and what only the client knows about it."""
 
@@ -52,8 +70,12 @@ class Claim:
     checkout_hide: HideLists | None = None  # the same for the checkout around it, if scripts may see one
     elsewhere: dict[str, str] = field(default_factory=dict)  # the script's words for paths outside, and their targets
     mirror: MirrorClaim | None = None
+    git: GitSettings = field(default_factory=GitSettings)
+    time_zone: str = ""  # empty for UTC
 
     def __post_init__(self) -> None:
+        if not re.fullmatch(TIME_ZONE, self.time_zone):
+            raise InvalidInputError("a time zone is a name such as America/Los_Angeles")
         _check_patterns(self.hide)
         _check_patterns(self.checkout_hide or ())
         _check_paths("paths outside the workspace", self.elsewhere.keys())

@@ -27,6 +27,7 @@ class Setup(Generic[Blueprint]):
     blueprint: Blueprint  # all that a sandbox is made from; one started for an equal blueprint may serve the job
     visibility: Visibility = field(default_factory=Visibility)
     watched: Mapping[bytes, PlaceholderAccess] = field(default_factory=dict)  # see `watch_list`
+    files: Mapping[str, bytes] = field(default_factory=dict)  # more for the job's folder, by name
     input: Input | None = None  # the job's, with a path as the sandbox sees it
     input_bytes: int = 0
     notice: str | None = None

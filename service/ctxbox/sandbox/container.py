@@ -14,6 +14,7 @@ from ctxbox.workspace.mirror.placeholders import PlaceholderAccess, accesses_in
 
 _READ_BYTES = 256 * 1024
 _COMPLAINT_BYTES = 300
+_MAX_SURVEYS_BYTES = 4 * 2**20
 _DEADLINE_MARGIN_SECONDS = 2  # the server's clock ends a run; the supervisor's is for when it cannot
 _OUTPUTS = (FrameType.STDOUT, FrameType.STDERR, FrameType.PROXY, FrameType.REACHED)
 
@@ -48,6 +49,7 @@ class Container:
         self._frames: deque[tuple[FrameType, bytes]] = deque()
         self._output = {kind: io.BytesIO() for kind in _OUTPUTS}  # `getvalue` makes no copy
         self._watched: Mapping[bytes, PlaceholderAccess] = {}
+        self.surveys = b""  # what git has found out about hidden files in history; see scripts/guard_git.py
 
     @property
     def is_alive(self) -> bool:
@@ -68,12 +70,18 @@ class Container:
             self._send(wire.watch(watched))
 
     async def offer(
-        self, script: bytes, hidden: Sequence[str], input: Input | None, *, answer_seconds: float | None
+        self,
+        script: bytes,
+        hidden: Sequence[str],
+        input: Input | None,
+        files: Mapping[str, bytes],
+        *,
+        answer_seconds: float | None,
     ) -> None:
         """Deliver a job. Whatever goes wrong here, the script has not started."""
         if isinstance(input, InputStream):
             await self._send_input(input, answer_seconds)
-        self._send(wire.offer(script, hidden, input))
+        self._send(wire.offer(script, hidden, input, files))
         async with asyncio.timeout(answer_seconds):
             await self._expect(FrameType.ACCEPTED)
 
@@ -109,6 +117,9 @@ class Container:
             kind, payload = await self._next()
             if kind is FrameType.ENDED:
                 return self._result(*wire.ending(payload))
+            if kind is FrameType.SURVEYS and len(self.surveys) <= _MAX_SURVEYS_BYTES:
+                self.surveys += payload
+                continue
             if kind not in self._output:
                 raise wire.GarbledError
             self._output[kind].write(payload[:room])

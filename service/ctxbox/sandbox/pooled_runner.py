@@ -8,6 +8,8 @@ from enum import Enum, auto
 from functools import partial
 from typing import Generic
 
+from cachetools import LRUCache
+
 from ctxbox.base.background import Background
 from ctxbox.base.errors import CtxboxError, UnavailableError
 from ctxbox.base.full_disk import naming_full_disk
@@ -22,6 +24,7 @@ from ctxbox.workspace.ref import WorkspaceRef
 _SPARE_ANSWER_SECONDS = 3
 _COLD_START_SECONDS = 1
 _CLEARING_SECONDS = 30  # a node goes on counting a removed sandbox until it has stopped
+_SURVEYS_BYTES = 64 * 2**20
 _MOUNT_ATTEMPTS = 10
 _ENDED_BY_ITSELF = (Outcome.SUCCEEDED, Outcome.EXITED, Outcome.SIGNALLED, Outcome.OUT_OF_MEMORY)
 
@@ -41,6 +44,8 @@ class PooledRunner(Generic[Blueprint]):
         self._pool = Pool(backend, starts, settings)
         self._background = Background()
         self._gave_way_at = -math.inf
+        # So that git in a host folder reads its history once, and not in every sandbox. By user and workspace.
+        self._surveys: LRUCache[tuple[int, str], bytes] = LRUCache(_SURVEYS_BYTES, getsizeof=len)
 
     async def run(self, job: Job) -> Result:
         """A file to hide can vanish between the workspace's check and its mount. Nothing has run by then."""
@@ -111,6 +116,9 @@ class PooledRunner(Generic[Blueprint]):
 
     async def _run(self, job: Job, setup: Setup[Blueprint]) -> Result:
         key = pool_key_of(job)
+        place = (job.user_id, job.workspace.name if job.workspace else "")
+        if surveys := self._surveys.get(place):
+            setup = replace(setup, files={**setup.files, "git-surveys": surveys})
         is_hurried = job.start_by - asyncio.get_running_loop().time() < _COLD_START_SECONDS
         try:
             async with asyncio.timeout_at(job.start_by):
@@ -131,6 +139,8 @@ class PooledRunner(Generic[Blueprint]):
         try:
             result = await container.run(deadline=job.deadline, max_output_bytes=job.max_output_bytes)
             has_ended = result.outcome in _ENDED_BY_ITSELF
+            if has_ended and container.surveys:
+                self._surveys[place] = container.surveys
             return replace(result, warm=supply is _Supply.READY)
         finally:
             # Removing and starting containers would compete with the reply for the CPU.
@@ -165,7 +175,9 @@ class PooledRunner(Generic[Blueprint]):
         try:
             container = start.result() if start.done() else await asyncio.shield(start)
             container.watch(setup.watched)
-            await container.offer(script, setup.visibility.hidden, setup.input, answer_seconds=answer_seconds)
+            await container.offer(
+                script, setup.visibility.hidden, setup.input, setup.files, answer_seconds=answer_seconds
+            )
         except BaseException:
             self._pool.abandon(start)
             raise

@@ -18,7 +18,17 @@ PROXY = "proxy"
 FETCH = "fetch"  # run as a language is, but never offered as one
 
 # Modules of ours that also run inside sandboxes, by the recipe that installs them.
-_MODULES = {"supervisor": ("ctxbox/base/decoding.py", "ctxbox/sandbox/scripts/load_input.py")}
+_MODULES = {
+    "supervisor": (
+        "ctxbox/base/decoding.py",
+        "ctxbox/base/small_files.py",
+        "ctxbox/git/notices.py",
+        "ctxbox/git/program.py",
+        "ctxbox/git/survey.py",
+        "ctxbox/sandbox/scripts/guard_git.py",
+        "ctxbox/sandbox/scripts/load_input.py",
+    )
+}
 _SOURCE = Path(__file__).parents[2]
 _NEEDS = re.compile(rb"^ARG (\w+)=ctxbox-([\w-]+)$", re.MULTILINE)
 

@@ -12,7 +12,7 @@ def idle_seconds(settings: Settings) -> int:
 
 def supervisor_arguments(settings: Settings, view: View, *, shares_kernel: bool) -> list[str]:
     """A device keeps its number only in a container that shares the server's kernel."""
-    arguments = [str(idle_seconds(settings))]
+    arguments = [str(idle_seconds(settings)), view.time_zone]
     for mount in view.mounts:
         if mount.inode:
             arguments += [mount.target, f"{mount.inode}:{mount.device}" if shares_kernel else str(mount.inode)]

@@ -1,7 +1,7 @@
 """The bytes between the server and a sandbox's supervisor (images/supervisor/supervise.c). No I/O."""
 
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 
 from ctxbox.sandbox.runner import Input, InputPath, Outcome
@@ -19,6 +19,7 @@ class FrameType(IntEnum):
     STDERR = ord("E")
     PROXY = ord("P")
     REACHED = ord("W")
+    SURVEYS = ord("H")
     ENDED = ord("X")
 
 
@@ -45,9 +46,9 @@ def watch(entries: Iterable[bytes]) -> bytes:
     return _frame("F", b"\0".join([b"watch", *entries, b""]))
 
 
-def offer(script: bytes, hidden: Sequence[str], input: Input | None) -> bytes:
+def offer(script: bytes, hidden: Sequence[str], input: Input | None, more: Mapping[str, bytes]) -> bytes:
     """The job's files, and a request to confirm them. Nothing runs yet."""
-    files = {"script": script, "hidden": "\0".join(hidden).encode()}
+    files = {"script": script, "hidden": "\0".join(hidden).encode(), **more}
     if isinstance(input, InputPath):
         files["input.path" if input.load else "target.path"] = input.path.encode()
         if input.encoding:

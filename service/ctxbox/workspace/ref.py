@@ -1,8 +1,8 @@
 """How a call names its workspace. A runner decides how to show it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from ctxbox.protocol.workspace import HideLists
+from ctxbox.protocol.workspace import GitSettings, HideLists
 from ctxbox.workspace.mirror.placeholders import NO_PLACEHOLDERS, Placeholders
 
 
@@ -14,6 +14,8 @@ class HostFolder:
     roots: tuple[str, ...]  # the user's
     hide: HideLists | None = None  # the rules that govern it, if a client has read them
     checkout_hide: HideLists | None = ()  # `hide` for the checkout around it; if unknown, that is not shown
+    git: GitSettings = field(default_factory=GitSettings)
+    time_zone: str = ""  # the laptop's
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Mirror:
     files: str  # where the copy lies, inside the server's state folder
     subfolder: str = ""  # where the folder lies in `files`, if that is a copy of the checkout around it
     placeholders: Placeholders = NO_PLACEHOLDERS
+    time_zone: str = ""
 
 
 WorkspaceRef = HostFolder | Mirror

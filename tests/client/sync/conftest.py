@@ -17,7 +17,7 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def laptop_at(server, user, home):
     with contextlib.ExitStack() as stack:
-        yield lambda folder: stack.enter_context(contextlib.closing(Laptop(server, user, folder)))
+        yield lambda folder, **more: stack.enter_context(contextlib.closing(Laptop(server, user, folder, **more)))
 
 
 @pytest.fixture

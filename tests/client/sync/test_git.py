@@ -6,7 +6,7 @@ import unicodedata
 
 import pytest
 
-from tests.support.mirrors import contents
+from tests.support.mirrors import contents, real_contents
 from tests.support.projects import commit_all, git, write
 
 
@@ -48,10 +48,10 @@ def test_git_agrees_before_the_first_commit_and_across_branches_and_packing(lapt
 
 
 def test_git_agrees_in_a_linked_worktree_and_in_a_submodule(laptop_at, project):
-    output_store = commit_all(write(project.parent / "library", {"lib": "1"}), "Library")
+    library = commit_all(write(project.parent / "library", {"lib": "1"}), "Library")
     commit_all(write(project, {"a": "1"}))
     git(project, "worktree", "add", "-q", linked := project.parent / "linked")
-    git(linked, "-c", "protocol.file.allow=always", "submodule", "add", "-q", output_store, "vendor")
+    git(linked, "-c", "protocol.file.allow=always", "submodule", "add", "-q", library, "vendor")
     write(linked, {"a": "2", "vendor/lib": "2"})
     tree = laptop_at(linked).sync()
     assert_git_agrees(tree, linked)
@@ -97,6 +97,19 @@ def test_the_machines_line_endings_and_ignore_rules_apply_in_the_mirror(laptop, 
     monkeypatch.setenv("HOME", os.devnull)
     assert git(tree, "diff", "--numstat") == "1\t1\ta\n"
     assert git(tree, "status", "--short") == " M a\n"
+
+
+@pytest.mark.parametrize("condition", ["hasconfig:remote.*.url:https://work.example/**", "onbranch:work"])
+def test_a_conditional_include_counts_only_where_git_says_so(laptop, project, home, condition):
+    write(home, {".gitconfig": f'[includeIf "{condition}"]\n path = work', "ignored-at-work": "*.csv"})
+    write(home, {"work": "[core]\n excludesFile = ~/ignored-at-work"})
+    write(commit_all(write(project, {"a": "1"})), {"data.csv": "x"})
+    assert "data.csv" in real_contents(laptop.sync())
+    if condition.startswith("onbranch"):
+        git(project, "switch", "-qc", "work")
+    else:
+        git(project, "remote", "add", "origin", "https://work.example/shop.git")
+    assert "data.csv" not in real_contents(laptop.sync())
 
 
 def test_a_repositorys_config_cannot_have_another_file_uploaded(laptop, project):

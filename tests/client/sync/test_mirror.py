@@ -8,6 +8,7 @@ import pytest
 
 from ctxbox.base.errors import InvalidInputError, UnavailableError
 from ctxbox.client.sync import mirror
+from ctxbox.client.sync.transfer import Transfer
 from tests.support.mirrors import contents, real_contents
 from tests.support.projects import commit_all, git, write
 
@@ -92,7 +93,7 @@ def test_clients_that_sync_at_once_each_see_their_own_edit(laptop_at, project):
 
 
 def test_an_edit_that_is_undone_after_a_lost_answer_is_undone_in_the_mirror(laptop, project, monkeypatch):
-    tree, request = laptop.sync(), mirror.Mirror._request
+    tree, request = laptop.sync(), Transfer._request
 
     def lose_answer(*arguments, **options):
         request(*arguments, **options)
@@ -100,7 +101,7 @@ def test_an_edit_that_is_undone_after_a_lost_answer_is_undone_in_the_mirror(lapt
 
     write(project, {"draft": "x"})
     with monkeypatch.context() as patch, pytest.raises(UnavailableError):
-        patch.setattr(mirror.Mirror, "_request", lose_answer)
+        patch.setattr(Transfer, "_request", lose_answer)
         laptop.sync()
     assert (tree / "draft").exists()
     (project / "draft").unlink()
@@ -271,4 +272,4 @@ def test_a_silent_proxy_is_borne_for_long_only_after_a_large_upload(laptop, proj
     for content in (os.urandom(2**20), b"an edit"):
         write(project, {"file": content})
         laptop.sync()
-    assert patience == [600, 90]
+    assert patience == [90, 15, 15, 15, 600, 90]  # which parts it has, each part, and the upload; then the edit

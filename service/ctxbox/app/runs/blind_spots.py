@@ -50,6 +50,10 @@ _GIT_NOTES = {  # what a script that runs git must also have for the gap to matt
         "This is a partial clone, and git cannot fetch here what it lacks, such as old versions of files.",
     ),
     GitGap.FILTERS: (r"\b(status|diff)\b", "The repository's filters do not run here, so git may show false changes."),
+    GitGap.UNREADABLE: (
+        "",
+        "Git has no history here: on your machine, git is not installed or cannot read this repository.",
+    ),
     GitGap.NO_REFLOG: (r"reflog|(?<!stash)@\{\d|--walk-reflogs", "Reflogs are not mirrored; use your own shell."),
 }
 

@@ -50,7 +50,7 @@ class Workspaces:
         if claim.folder == folder:  # or else the session has moved to another worktree
             if self._can_mount(caller, claim):
                 return Call(identity, attribution, _host_folder(caller, claim), Unseen(elsewhere=claim.elsewhere))
-            if claim.mirror and (mirror := await self._mirror(caller, folder, claim.mirror)):
+            if claim.mirror and (mirror := await self._mirror(caller, folder, claim.mirror, claim.time_zone)):
                 gaps = tuple(gap for gap in GitGap if gap in claim.mirror.git_gaps)
                 unseen = Unseen(claim.mirror.hidden, claim.elsewhere, gaps, claim.mirror.faults)
                 return Call(identity, attribution, mirror, unseen)
@@ -66,13 +66,13 @@ class Workspaces:
             return False
         return fingerprint(status) == claim.fingerprint and folder.is_open_to_sandbox
 
-    async def _mirror(self, caller: Caller, name: str, claim: MirrorClaim) -> Mirror | None:
+    async def _mirror(self, caller: Caller, name: str, claim: MirrorClaim, time_zone: str) -> Mirror | None:
         if claim.secrets != self._secret_patterns:
             return None
         found = await self._mirrors.find(caller.identity.user_id, claim.id, claim.version)
         if found is None:
             return None
-        return Mirror(name, found.tree, claim.subfolder, found.placeholders())
+        return Mirror(name, found.tree, claim.subfolder, found.placeholders(), time_zone)
 
 
 async def _folder_of(caller: Caller, attribution: Attribution) -> str | None:
@@ -90,4 +90,6 @@ async def _folder_of(caller: Caller, attribution: Attribution) -> str | None:
 
 
 def _host_folder(caller: Caller, claim: Claim) -> HostFolder:
-    return HostFolder(claim.folder, tuple(caller.identity.roots), claim.hide, claim.checkout_hide)
+    return HostFolder(
+        claim.folder, tuple(caller.identity.roots), claim.hide, claim.checkout_hide, claim.git, claim.time_zone
+    )

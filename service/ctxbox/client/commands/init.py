@@ -19,7 +19,8 @@ from ctxbox.client.init.ownership import plan_agent
 from ctxbox.client.init.programs import working_programs
 from ctxbox.client.init.switches import switched_off
 from ctxbox.config.project import load_project_config
-from ctxbox.git.project import checkout_root
+from ctxbox.git.checkouts import note_initialised
+from ctxbox.git.project import checkout_root, project_id
 from ctxbox.protocol.headers import WORKSPACE_HEADER
 
 _OTHER = "other"
@@ -59,6 +60,7 @@ def command(names: tuple[str, ...], remove: bool, dry_run: bool) -> None:
         changed = any(edit.before != edit.after for edit in edits)
         click.echo("ctxbox is no longer wired here." if changed else "ctxbox was not wired here.")
     else:
+        note_initialised(project_id(str(root)))
         _say_what_is_next(root, agents, programs)
 
 

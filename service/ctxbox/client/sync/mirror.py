@@ -1,42 +1,43 @@
 """Brings one mirror up to date, whatever state the server is in."""
 
-import io
 import itertools
-import json
+import math
 import os
 import posixpath
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-
-import zstandard
 
 from ctxbox.base.errors import InvalidInputError, UnavailableError
 from ctxbox.base.path_patterns import literal, rebased_lines
 from ctxbox.client.http.connection import Cancellation, Server, workspace_headers
+from ctxbox.client.sync.history import BackgroundTransfer, History
 from ctxbox.client.sync.listing import NOTHING, Listing
+from ctxbox.client.sync.parts import LARGE_FILE_BYTES, parts_of
 from ctxbox.client.sync.progress import Progress
 from ctxbox.client.sync.selection import Rules, key_of
-from ctxbox.client.sync.state import Summary, SyncState
+from ctxbox.client.sync.state import Summary, SyncState, Twin
 from ctxbox.client.sync.surroundings import Surroundings
+from ctxbox.client.sync.transfer import GONE, REPLICA_TRIES, WRONG_BASE, Transfer
 from ctxbox.client.sync.upload import ShrankError, Upload
-from ctxbox.client.sync.walk import Change, Walk
-from ctxbox.git.gaps import GitGap, borrowed_object_folders, gaps_in_config
+from ctxbox.client.sync.walk import Change, GitAtWorkError, Walk
+from ctxbox.git.checkouts import was_initialised
+from ctxbox.git.gaps import GitGap, gaps_in_config
 from ctxbox.git.marker import has_git
 from ctxbox.git.project import project_id
-from ctxbox.git.repository import find_repository
+from ctxbox.git.repository import STALE_LOCK_SECONDS, Repository, find_repository
 from ctxbox.workspace.mirror.manifest import BLOCK_BYTES, Entry
-from ctxbox.workspace.mirror.wire import MAX_ENTRIES, RecordKind, shown
+from ctxbox.workspace.mirror.wire import END, MAX_ENTRIES, RecordKind, shown
 from ctxbox.workspace.rule_files import MalformedRulesError
 
 INCLUDED_SECONDS = 3600  # so that parallel calls do not remove each other's files, nor later ones send them again
 MAX_GUESSED_BYTES = 256 * 2**20  # of the changes that travel before any call has asked for them
 _MAX_INCLUDED = 500
 _ATTEMPTS = 4
-_REPLICA_TRIES = 4  # a balancer may send each request to another replica, with another copy of the mirror
-_SILENCE_SECONDS = 90  # a proxy may hold a request for much longer, if the server behind it has been lost
-_LARGE_SILENCE_SECONDS = 600  # a large upload waits for its turn, and takes time to unpack
+_GIT_WAIT_SECONDS = STALE_LOCK_SECONDS + 5
+_GIT_POLL_SECONDS = 0.01
+_TWIN_BYTES = LARGE_FILE_BYTES // 16  # for less, it is quicker to send files than to look for them in another mirror
 _FEW_CHANGES = 1000
 
 
@@ -49,6 +50,7 @@ class SyncRequest:
     secrets: Sequence[str] = ()
     include: Sequence[str] = ()
     paths: Sequence[str] = ()
+    needs_git: bool = True  # if not, a large history that was never sent is left for later
     is_behind: bool = False  # a server has said that it lacks the last version
     is_prewarm: bool = field(default=False, compare=False)  # no call has asked for it yet
     report: Callable[[str], None] = field(default=lambda _: None, compare=False)
@@ -82,11 +84,13 @@ class _ConflictError(Exception):
 class Mirror:
     """For one thread at a time. Other processes are kept out by the saved state's transaction."""
 
-    def __init__(self, server: Server, folder: str) -> None:
+    def __init__(self, server: Server, folder: str, *, stays: bool = False) -> None:
+        """`stays` says that the process outlives a call, and so can send history in the background."""
         self._server = server
         self._folder = folder
-        self._headers = workspace_headers(folder) | {"Content-Type": "application/zstd"}
-        self._state = SyncState(project_id(folder), key_of(server.url, folder).hex())
+        self._headers = workspace_headers(folder)
+        self._state = SyncState(project_id(folder), key_of(server.url).hex(), key_of(folder).hex())
+        self._background = BackgroundTransfer() if stays else None
         self._checkout_is_too_big = False
         self._is_tracked = False  # kept once it is true, since asking reads the whole index
         self._has_extras = False  # whether the last walk took files that only earlier calls had named
@@ -123,49 +127,74 @@ class Mirror:
         return self._folder if is_left_out else around.top
 
     def _sync_until_settled(self, request: SyncRequest, root: str, keeps_earlier: bool) -> Synced:
-        for _ in range(_ATTEMPTS):
+        """The files travel first, and a large history after them."""
+        if self._background and request.needs_git:
+            self._background.stop()
+        synced, history = self._attempt(request, root, keeps_earlier, may_defer=True)
+        if history.deferred and request.needs_git:
+            request.report("Packing git's history")
+            synced, history = self._attempt(replace(request, is_behind=False), root, keeps_earlier, may_defer=False)
+        history.note_sent()
+        if self._background and 0 < history.deferred_bytes() <= _limit_bytes(request):
+            self._background.start(history, self._transfer)
+        return synced
+
+    def _attempt(
+        self, request: SyncRequest, root: str, keeps_earlier: bool, *, may_defer: bool
+    ) -> tuple[Synced, History]:
+        failures = 0
+        deadline = math.inf
+        while failures < _ATTEMPTS:
             try:
                 with self._state.transaction() as summary:
                     if not keeps_earlier:
                         summary.included = {}
-                    walk = self._sync(summary, request, root)
+                    walk = self._sync(summary, request, root, may_defer)
                 subfolder = request.around.subfolder if root != self._folder else ""
                 hidden = [posixpath.relpath(f"/{path}", f"/{subfolder}") for path in walk.hidden]
-                gaps = _git_gaps(request.around, root)
-                return Synced(summary.mirror_id, summary.version, subfolder, hidden, gaps, walk.faults, walk.listings)
+                gaps = _git_gaps(request.around, root, walk.history)
+                synced = Synced(summary.mirror_id, summary.version, subfolder, hidden, gaps, walk.faults, walk.listings)
+                return synced, walk.history
+            except GitAtWorkError as error:
+                deadline = min(deadline, time.monotonic() + _GIT_WAIT_SECONDS)
+                _wait_for_git(error.repository, deadline, request.cancellation)
+                continue
             except _ConflictError:
                 request = replace(request, is_behind=True)
-            except ShrankError:
-                continue
+            except (ShrankError, FileNotFoundError) as error:  # a file changed while it was being read
+                if not os.path.isdir(root):
+                    raise InvalidInputError(f"cannot mirror {self._folder}: {error}") from error
             except sqlite3.DatabaseError as error:
                 if not self._state.discard_if_damaged(error):
                     raise UnavailableError(f"cannot keep track of the mirror under CTXBOX_HOME: {error}") from error
             except OSError as error:
                 raise InvalidInputError(f"cannot mirror {self._folder}: {error}") from error
+            failures += 1
         raise UnavailableError(f"{self._folder} or its mirror kept changing during the sync; try again")
 
-    def _sync(self, summary: Summary, request: SyncRequest, root: str) -> Walk:
+    def _sync(self, summary: Summary, request: SyncRequest, root: str, may_defer: bool) -> Walk:
         if request.is_prewarm and not _may_sync_ahead(request.around, was_mirrored=bool(summary.version)):
             raise InvalidInputError(f"{self._folder} is mirrored only when a call needs it")
         base = summary.version
         uncertain = set(map(os.fsencode, summary.uncertain))
         is_unsure = not base or self._state.last_sent() != base
-        if request.is_behind and (found := self._fetch_manifest(summary, request)):
+        transfer = self._transfer(request.cancellation)
+        if request.is_behind and (found := transfer.manifest(summary.mirror_id, summary.version)):
             base, entries = found
             uncertain |= self._state.adopt(entries)
-        walk = self._walk(summary, request, root, uncertain)
+        walk = self._walk(summary, request, root, uncertain, may_defer)
+        walk.check_steady()
         must_send = is_unsure or base != summary.version
         if walk.changes or must_send:
-            limit_bytes = min(request.quota_bytes, MAX_GUESSED_BYTES) if request.is_prewarm else request.quota_bytes
-            _check_size(walk.changes, limit_bytes)
+            _check_size(walk.changes, _limit_bytes(request))
             # A replica that merely catches up gets the version that the others have.
             is_news = is_unsure or walk.found_edits or summary.uncertain or base == summary.version
             version = os.urandom(16).hex() if is_news else summary.version
-            self._send(walk.changes, summary, request, base, version, must_send=must_send)
+            self._send(walk, summary, request, base, version, must_send=must_send)
         self._state.save_listings(summary, walk.listings)
         return walk
 
-    def _walk(self, summary: Summary, request: SyncRequest, root: str, uncertain: set[bytes]) -> Walk:
+    def _walk(self, summary: Summary, request: SyncRequest, root: str, uncertain: set[bytes], may_defer: bool) -> Walk:
         now = time.time()
         named = [*request.include, *_ignored_among_paths(request)]
         earlier = [pair for pair in summary.included.items() if now - pair[1] < INCLUDED_SECONDS]
@@ -175,28 +204,46 @@ class Mirror:
         included = rebased_lines(sorted(summary.included), request.around.top, root)
         rules = replace(_rules(request, root), include=(*request.around.always_included(root), *included))
         listings = self._state.listings(summary)
-        walk = Walk(replace(rules, linked_secrets=summary.linked_secrets), listings, uncertain)
+
+        def walk_anew() -> Walk:
+            history = History(self._state.cache_prefix, self._folder, may_defer=may_defer)
+            return Walk(replace(rules, linked_secrets=summary.linked_secrets), history, listings, uncertain)
+
+        walk = walk_anew()
         if walk.linked_secrets != set(summary.linked_secrets):  # a link can be found after its target was passed
             summary.linked_secrets = sorted(walk.linked_secrets)
-            walk = Walk(replace(rules, linked_secrets=summary.linked_secrets), listings, uncertain)
+            walk = walk_anew()
         return walk
 
     def _send(
-        self, changes: list[Change], summary: Summary, request: SyncRequest, base: str, version: str, *, must_send: bool
+        self, walk: Walk, summary: Summary, request: SyncRequest, base: str, version: str, *, must_send: bool
     ) -> None:
-        for _ in range(_REPLICA_TRIES if request.is_behind else 1):
-            upload = Upload(changes, self._state, is_first=not base)
-            progress = Progress(changes, request.report, is_first=not base)
-            chunks = upload.chunks(progress.advance)
-            start = list(itertools.islice(chunks, 2))
-            if len(start) == 1 and not upload.entries and not must_send:
+        total_bytes = sum(change.size for change in walk.changes)
+        twin = self._state.twin() if total_bytes > _TWIN_BYTES and _has_new_content(walk.changes, base) else Twin()
+        is_resumable = True
+        tries = REPLICA_TRIES if request.is_behind else 1
+        while tries:
+            upload = Upload(walk.changes, self._state, twin, is_first=not base)
+            progress = Progress(total_bytes, request.report, is_first=not base)
+            pieces = upload.pieces(progress.advance, walk.check_steady)
+            first_piece = next(pieces)
+            if first_piece == END and not must_send:
                 break  # they were only too recent to trust
             self._state.note_sending(version)
-            body = start[0] if len(start) == 1 else itertools.chain(start, chunks)
-            query = f"base={base}&version={version}" + ("&guess=1" if request.is_prewarm else "")
-            is_large = len(start) > 1 or len(changes) > _FEW_CHANGES
-            status, _ = self._request("POST", f"{summary.mirror_id}?{query}", body, request, is_large=is_large)
-            if status != 409:
+            query = f"base={base}&version={version}&twin={twin.mirror_id}" + "&guess=1" * request.is_prewarm
+            status = self._transfer(request.cancellation).send(
+                f"{summary.mirror_id}?{query}",
+                parts_of(itertools.chain([first_piece], pieces)),
+                is_large=len(walk.changes) > _FEW_CHANGES or bool(twin.mirror_id),
+                is_resumable=is_resumable,
+            )
+            if status == GONE and upload.uses_twin:
+                twin = Twin()
+            elif status == GONE and is_resumable:  # the parts have gone to different replicas
+                is_resumable = False
+            elif status in (WRONG_BASE, GONE):
+                tries -= 1
+            else:
                 summary.version = version
                 progress.finish()
                 break
@@ -204,44 +251,28 @@ class Mirror:
             raise _ConflictError
         self._state.record(dict.fromkeys(upload.emptied, Entry(RecordKind.REMOVED)))
         self._state.record(upload.entries)
+        self._state.keep_originals(upload.originals)
         summary.uncertain = list(map(os.fsdecode, upload.vanished))
 
-    def _fetch_manifest(self, summary: Summary, request: SyncRequest) -> tuple[str, dict[bytes, Entry]] | None:
-        for _ in range(_REPLICA_TRIES):
-            status, content = self._request("GET", f"{summary.mirror_id}?unless={summary.version}", None, request)
-            if status != 204:
-                try:
-                    text = zstandard.ZstdDecompressor().stream_reader(io.BytesIO(content)).read()
-                    version, *rows = json.loads(b"[" + text.replace(b"\n", b",") + b"]")
-                    return version, {
-                        path.encode("latin-1"): Entry(kind, size, mtime_ns, bytes.fromhex(digest))
-                        for path, kind, size, mtime_ns, digest in rows
-                    }
-                except (ValueError, TypeError, zstandard.ZstdError):
-                    raise UnavailableError(f"{self._server.url} sent a manifest that cannot be read") from None
-        return None
+    def _transfer(self, cancellation: Cancellation) -> Transfer:
+        return Transfer(self._server, self._headers, cancellation)
 
-    def _request(
-        self,
-        method: str,
-        path: str,
-        body: bytes | Iterator[bytes] | None,
-        request: SyncRequest,
-        *,
-        is_large: bool = False,
-    ) -> tuple[int, bytes]:
-        with self._server.request(
-            method,
-            f"/v1/mirrors/{path}",
-            body,
-            self._headers,
-            seconds=_LARGE_SILENCE_SECONDS if is_large else _SILENCE_SECONDS,
-            cancellation=request.cancellation,
-        ) as response:
-            content = response.read()
-        if response.status_code >= 300 and response.status_code != 409:
-            raise self._server.failure(response.status_code, content)
-        return response.status_code, content
+
+def _has_new_content(changes: Sequence[Change], base: str) -> bool:
+    """A change to the index alone, as `git add` makes, has nothing that another mirror could supply."""
+    return not base or sum(change.size for change in changes if not change.path.endswith(b".git/index")) > _TWIN_BYTES
+
+
+def _limit_bytes(request: SyncRequest) -> int:
+    return min(request.quota_bytes, MAX_GUESSED_BYTES) if request.is_prewarm else request.quota_bytes
+
+
+def _wait_for_git(repository: Repository, deadline: float, cancellation: Cancellation) -> None:
+    while time.monotonic() < deadline and not cancellation.is_set:
+        if not repository.is_busy():
+            return
+        time.sleep(_GIT_POLL_SECONDS)
+    raise UnavailableError(f"git kept changing the files in {repository.top}, and nothing was run; try again")
 
 
 def _rules(request: SyncRequest, root: str) -> Rules:
@@ -251,9 +282,11 @@ def _rules(request: SyncRequest, root: str) -> Rules:
 
 
 def _may_sync_ahead(around: Surroundings, *, was_mirrored: bool) -> bool:
-    """An agent may be opened in any folder. Only a checkout, or one that a call has used, is taken for a project."""
+    """Anyone's clone can come with ctxbox wired in. So a first upload needs a call, or this user's `ctxbox init`."""
+    if was_mirrored:
+        return around.sync_ahead
     is_checkout = _tracks_way_down(around) if around.subfolder else has_git(around.folder)
-    return around.sync_ahead and (was_mirrored or is_checkout)
+    return around.sync_ahead and is_checkout and was_initialised(project_id(around.folder))
 
 
 def _tracks_way_down(around: Surroundings) -> bool:
@@ -277,7 +310,7 @@ def _is_folder(path: str) -> bool:
     return os.path.isdir(path) and not os.path.islink(path)
 
 
-def _git_gaps(around: Surroundings, root: str) -> list[GitGap]:
+def _git_gaps(around: Surroundings, root: str, history: History) -> list[GitGap]:
     if not has_git(around.top):
         return []
     if not around.history:
@@ -287,9 +320,7 @@ def _git_gaps(around: Surroundings, root: str) -> list[GitGap]:
     repository = find_repository(root)
     if repository is None:
         return [GitGap.FOREIGN_FOLDER]
-    if borrowed_object_folders(repository.common):
-        return [GitGap.BORROWED_OBJECTS]
-    return [GitGap.NO_REFLOG, *gaps_in_config(repository.common)]
+    return history.gaps or [GitGap.NO_REFLOG, *gaps_in_config(repository.common)]
 
 
 def _check_size(changes: Sequence[Change], quota_bytes: int) -> None:

@@ -4,18 +4,20 @@ import contextlib
 import json
 import marshal
 import os
+import shutil
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from ctxbox.base.home import home
 from ctxbox.client.sync.listing import Listing
 from ctxbox.workspace.mirror.manifest import Entry, Manifest, connect
 from ctxbox.workspace.mirror.wire import FILES, RecordKind
 
-_FORMAT = 2  # raise it whenever a saved value, or a rule that produced one, changes its meaning
+_FORMAT = 3  # raise it whenever a saved value, or a rule that produced one, changes its meaning
 _WAIT_SECONDS = 1800
 _UNUSED_SECONDS = 30 * 86400
 
@@ -32,9 +34,18 @@ class Summary:
     uncertain: list[str] = field(default_factory=list)  # paths at which the mirror may not hold what the listings say
 
 
+class Twin(NamedTuple):
+    """Another mirror of the project on the same server, such as another worktree's."""
+
+    mirror_id: str = ""
+    digests: Container[bytes] = ()  # of its files
+
+
 class SyncState:
-    def __init__(self, project: str, key: str) -> None:
-        self._path = Path(home(), "mirrors", f"{project}.{key}.{_FORMAT}.state")
+    def __init__(self, project: str, server_key: str, folder_key: str) -> None:
+        self._family = f"{project}.{server_key}"
+        self._path = Path(home(), "mirrors", f"{self._family}.{folder_key}.{_FORMAT}.state")
+        self.cache_prefix = str(self._path.with_name(self._family))  # for what the project's mirrors share
         self._marker = self._path.with_suffix(".sending")
         self._revision = ""
         self._listings: dict[str, Listing] = {}
@@ -49,6 +60,7 @@ class SyncState:
             self._database.execute("BEGIN IMMEDIATE")
             self._database.execute("CREATE TABLE IF NOT EXISTS listings (place BLOB PRIMARY KEY, listing)")
             self._database.execute("CREATE TABLE IF NOT EXISTS summary (id INTEGER PRIMARY KEY, summary)")
+            self._database.execute("CREATE TABLE IF NOT EXISTS originals (path BLOB PRIMARY KEY, content)")
             self._database.execute("CREATE INDEX IF NOT EXISTS by_digest ON entries (digest)")
             self.manifest = Manifest(self._database)
             saved = self._database.execute("SELECT summary FROM summary").fetchone()
@@ -82,6 +94,26 @@ class SyncState:
     def file_with(self, digest: bytes) -> bytes | None:
         rows = self._database.execute("SELECT path, kind FROM entries WHERE digest = ?", (digest,))
         return next((path for path, kind in rows if kind in FILES), None)
+
+    def twin(self) -> Twin:
+        """The project's other mirror that was sent to last."""
+        markers = set(self._path.parent.glob(f"{self._family}.*.{_FORMAT}.sending")) - {self._marker}
+        with contextlib.suppress(OSError, sqlite3.Error):
+            for marker in sorted(markers, key=os.path.getmtime, reverse=True):
+                with contextlib.closing(sqlite3.connect(marker.with_suffix(".state"), timeout=1)) as database:
+                    rows = database.execute("SELECT digest, kind FROM entries")
+                    if digests := {digest for digest, kind in rows if kind in FILES}:
+                        (summary,) = database.execute("SELECT summary FROM summary").fetchone()
+                        return Twin(json.loads(summary)["mirror_id"], digests)
+        return Twin()
+
+    def original(self, path: bytes) -> bytes:
+        """What was last sent of a file that travels as patches."""
+        row = self._database.execute("SELECT content FROM originals WHERE path = ?", (path,)).fetchone()
+        return row[0] if row else b""
+
+    def keep_originals(self, contents: Mapping[bytes, bytes]) -> None:
+        self._database.executemany("INSERT OR REPLACE INTO originals VALUES (?, ?)", contents.items())
 
     def record(self, entries: Mapping[bytes, Entry]) -> None:
         for path, entry in entries.items():
@@ -117,10 +149,17 @@ def _remove_unused(folder: Path) -> None:
     for path in folder.iterdir():
         with contextlib.suppress(OSError):
             if time.time() - path.stat().st_mtime > _UNUSED_SECONDS:
-                path.unlink()
+                _remove(path)
 
 
 def purge_sync_state(project: str | None) -> None:
-    """They hold no content, but do hold the names of files."""
+    """Removes the names of the project's files, and the packs that were made of its history."""
     for path in Path(home(), "mirrors").glob(f"{project}.*" if project else "*"):
+        _remove(path)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
         path.unlink(missing_ok=True)

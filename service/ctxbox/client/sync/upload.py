@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator, Sequence
 from typing import IO
@@ -10,7 +11,8 @@ from typing import IO
 import zstandard
 
 from ctxbox.base.small_files import open_file
-from ctxbox.client.sync.state import SyncState
+from ctxbox.client.sync.parts import CUT, LARGE_FILE_BYTES
+from ctxbox.client.sync.state import SyncState, Twin
 from ctxbox.client.sync.walk import Change
 from ctxbox.workspace.mirror.manifest import Entry, blank_entry
 from ctxbox.workspace.mirror.wire import (
@@ -20,37 +22,43 @@ from ctxbox.workspace.mirror.wire import (
     FILES,
     MAX_BLANK_BYTES,
     MAX_MTIME_NS,
+    MAX_PATCHED_BYTES,
+    TWIN_SOURCE,
     Record,
     RecordKind,
     check_path,
 )
 
-_SEND_BYTES = 2**18
+_PATCHED = re.compile(rb"(^|/)\.git/(index|(common/)?packed-refs)$")  # git writes these whole for any change
+_MIN_PATCHED_BYTES = 16 * 1024
 
 
 class Upload:
-    """Once `chunks` has run out, `entries` is what changed, and `vanished` what was gone before it could be read."""
+    """Once `pieces` has run out, `entries` is what changed, and `vanished` what was gone before it could be read."""
 
-    def __init__(self, changes: Sequence[Change], state: SyncState, *, is_first: bool) -> None:
+    def __init__(self, changes: Sequence[Change], state: SyncState, twin: Twin, *, is_first: bool) -> None:
         self._changes = changes
         self._state = state
+        self._twin = twin
         self._is_first = is_first
+        self.uses_twin = False
+        self.originals: dict[bytes, bytes] = {}  # of the files that will next travel as patches
         self.entries: dict[bytes, Entry] = {}
         self.vanished: list[bytes] = []
         self.emptied: list[bytes] = []  # folders that something else has replaced
 
-    def chunks(self, advance: Callable[[int], None]) -> Iterator[bytes]:
-        """`advance` is told how many changes are done."""
-        compressor = zstandard.ZstdCompressor(level=3, write_checksum=True).compressobj()
-        pending = bytearray()
-        for done, change in enumerate(self._changes):
+    def pieces(self, advance: Callable[[int], None], confirm: Callable[[], None]) -> Iterator[bytes]:
+        """`advance` is told how many bytes are done. `confirm` is called once all is read, and may raise."""
+        finished_bytes = 0
+        for change in self._changes:
+            done_bytes = finished_bytes
             for piece in self._pieces(change):
-                pending += compressor.compress(piece)
-                if len(pending) >= _SEND_BYTES:
-                    yield bytes(pending)
-                    pending.clear()
-                advance(done)
-        yield bytes(pending + compressor.compress(END) + compressor.flush())
+                advance(done_bytes)
+                yield piece
+                done_bytes += len(piece)
+            finished_bytes += change.size
+        confirm()
+        yield END
 
     def _pieces(self, change: Change) -> Iterator[bytes]:
         check_path(change.path)
@@ -87,10 +95,28 @@ class Upload:
         with io.FileIO(descriptor) as file:
             kind = RecordKind.PROGRAM if status.st_mode & stat.S_IXUSR else RecordKind.FILE
             mtime_ns = min(max(status.st_mtime_ns + change.shift_ns, 0), MAX_MTIME_NS)
-            yield from self._file(change, former, file, Entry(kind, status.st_size, mtime_ns))
+            entry = Entry(kind, status.st_size, mtime_ns)
+            if _MIN_PATCHED_BYTES < entry.size <= MAX_PATCHED_BYTES and _PATCHED.search(change.path):
+                yield from self._patch(change, former, b"".join(_read(file, entry.size)), entry)
+            else:
+                yield from self._file(change, former, file, entry)
+
+    def _patch(self, change: Change, former: Entry | None, content: bytes, entry: Entry) -> Iterator[bytes]:
+        """Sends only what differs from the version that the mirror holds, if we still have that."""
+        original = self._state.original(change.path)
+        self.originals[change.path] = content
+        if former is None or former.digest != _digest(original) or content == original:
+            return (yield from self._file(change, former, io.BytesIO(content), entry))
+        size_log = max(len(original), len(content)).bit_length()
+        parameters = zstandard.ZstdCompressionParameters.from_level(3, window_log=size_log, hash_log=size_log - 2)
+        dictionary = zstandard.ZstdCompressionDict(original, zstandard.DICT_TYPE_RAWCONTENT)
+        patch = zstandard.ZstdCompressor(dict_data=dictionary, compression_params=parameters).compress(content)
+        yield Record(RecordKind.PATCH, change.path, len(patch), entry.mtime_ns).encode()
+        yield from _read(io.BytesIO(patch), len(patch))
+        self.entries[change.path] = Entry(RecordKind.FILE, entry.size, entry.mtime_ns, _digest(content))
 
     def _simple(self, change: Change, former: Entry | None, kind: RecordKind, content: bytes = b"") -> Iterator[bytes]:
-        entry = Entry(kind, len(content), 0, hashlib.sha256(content).digest()[:DIGEST_BYTES] if content else b"")
+        entry = Entry(kind, len(content), 0, _digest(content) if content else b"")
         if entry != (former or Entry(RecordKind.REMOVED)):
             self.entries[change.path] = entry
             yield Record(kind, change.path, len(content)).encode() + content
@@ -103,9 +129,9 @@ class Upload:
             yield Record(RecordKind.BLANK, change.path, size, mtime_ns).encode()
 
     def _file(self, change: Change, former: Entry | None, file: IO[bytes], entry: Entry) -> Iterator[bytes]:
-        """A file that was renamed, copied, touched or only added to is built from what the mirror holds."""
+        """A file that was renamed, copied, touched or only added to is built from what the server holds."""
         digest, source, skipped = hashlib.sha256(), b"", 0
-        if not self._is_first:
+        if self._twin.digests or not self._is_first:
             head = former.size if former and former.kind in FILES and former.size < entry.size else 0
             whole = hashlib.sha256()
             for piece in _read(file, head):
@@ -117,14 +143,29 @@ class Upload:
                     whole.update(piece)
                 if entry._replace(digest=whole.digest()[:DIGEST_BYTES]) == former:
                     return
-                if twin := self._state.file_with(whole.digest()[:DIGEST_BYTES]):
-                    digest, source, skipped = whole, twin, entry.size
+                if copy := self._copy_of(whole.digest()[:DIGEST_BYTES]):
+                    digest, source, skipped = whole, copy, entry.size
                 file.seek(0)
         yield Record(RecordKind(entry.kind), change.path, entry.size - skipped, entry.mtime_ns, source).encode()
+        cuts = [CUT] if entry.size - skipped >= LARGE_FILE_BYTES else []
+        yield from cuts
         for piece in _read(file, entry.size - skipped):
             digest.update(piece)
             yield piece
+        yield from cuts
         self.entries[change.path] = Entry(*entry[:3], digest.digest()[:DIGEST_BYTES])
+
+    def _copy_of(self, digest: bytes) -> bytes | None:
+        """A record's source for content that the server has, in this mirror or in its twin."""
+        own = None if self._is_first else self._state.file_with(digest)
+        if own or digest not in self._twin.digests:
+            return own
+        self.uses_twin = True
+        return TWIN_SOURCE + digest.hex().encode()
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()[:DIGEST_BYTES]
 
 
 def _read(file: IO[bytes], size: int) -> Iterator[bytes]:

@@ -8,16 +8,27 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ctxbox.base.stamps import settled_stamp, stamp_of
+from ctxbox.client.sync.history import History
+from ctxbox.client.sync.history_policy import history_policy
 from ctxbox.client.sync.listing import NOTHING, Listing, names_in, statuses_in
 from ctxbox.client.sync.selection import HIDDEN, PLAIN, SAMPLED, SEARCHED, Rules, Scope, key_of
-from ctxbox.git.repository import Repository, mirrored_names
+from ctxbox.git.repository import Repository
 from ctxbox.workspace.certificates import holds_only_certificates
+from ctxbox.workspace.hidden import HiddenRules
 from ctxbox.workspace.mirror.wire import MAX_PLACEHOLDERS_PER_FOLDER, RecordKind, check_path
 
 # In place of a file's stamp.
 _FOLDER, _WITHHELD, _IMMUTABLE, _TRAP = range(1, 5)
 _KINDS = {_FOLDER: RecordKind.FOLDER, _WITHHELD: RecordKind.WITHHELD, _TRAP: RecordKind.TRAP, None: RecordKind.REMOVED}
 _SECOND_NS = 10**9
+_PENDING = "ctxbox-pending"  # tells images/supervisor/git that the objects are still to come
+
+
+class GitAtWorkError(Exception):
+    """Git is changing this checkout's files, as it does when it switches branches."""
+
+    def __init__(self, repository: Repository) -> None:
+        self.repository = repository
 
 
 class Change(NamedTuple):
@@ -34,9 +45,14 @@ class Change(NamedTuple):
 class Walk:
     """`uncertain` are paths at which the mirror may not hold what the listings say. A place is "" or ends in "/"."""
 
-    def __init__(self, rules: Rules, former: Mapping[str, Listing], uncertain: Iterable[bytes] = ()) -> None:
+    def __init__(
+        self, rules: Rules, history: History, former: Mapping[str, Listing], uncertain: Iterable[bytes] = ()
+    ) -> None:
         self._rules = rules
+        self.history = history
         self._former = former
+        self._nested_hide: dict[str, HiddenRules] = {}  # by folder
+        self.repositories: list[Repository] = []
         self._uncertain: dict[str, set[str]] = {}
         for path in map(os.fsdecode, uncertain):
             name = path.rpartition("/")[2]
@@ -61,6 +77,10 @@ class Walk:
             self.faults.append(scope.fault)
         if not place:
             self._composes_names = bool(scope.repository and scope.repository.composes_names)
+        if scope.repository and scope.repository not in self.repositories:
+            self.repositories.append(scope.repository)
+        if scope.nested_hide and manner not in (SAMPLED, SEARCHED):
+            self._nested_hide.update(scope.nested_hide)
         new = self._judged(folder, place, scope, old, stamp, names)
         if HIDDEN in new.verdicts.values():
             self._note_hidden(folder, place, new.verdicts)
@@ -109,22 +129,27 @@ class Walk:
             return False
         if outer.repository and os.path.realpath(outer.repository.common) == repository.common:
             return False  # a worktree kept inside its own checkout would double the history
-        if repository.common == repository.git:
-            self._visit_git(repository.git, f"{place}.git/", "", repository.files_for_mirror(".git/"))
-        else:
-            made = repository.files_for_mirror(".git/common/")
-            self._visit_git(repository.common, f"{place}.git/common/", "", made, is_shared=True)
-            self._visit_git(repository.git, f"{place}.git/", "", {"commondir": b"common\n"})
+        if not repository.is_steady():
+            raise GitAtWorkError(repository)
+        policy = history_policy(repository, self._rules, self._nested_hide)
+        folder, is_pending = self.history.export(repository, policy)
+        made = repository.files_for_mirror() | ({_PENDING: b"\n"} if is_pending else {})
+        self._visit_git(folder, f"{place}.git/", made)
         return True
 
-    def _visit_git(self, folder: str, place: str, inner: str, made: dict[str, bytes], is_shared: bool = False) -> None:
-        """`made` are files of our own making, by their paths from this folder."""
+    def check_steady(self) -> None:
+        """Raises if git has been changing the working files, of which the walk may then have seen half."""
+        for repository in self.repositories:
+            if not repository.is_steady():
+                raise GitAtWorkError(repository)
+
+    def _visit_git(self, folder: str, place: str, made: dict[str, bytes]) -> None:
+        """`folder` is in an export, all of which travels. `made` are more files, by their paths from there."""
         old = new = self._former.get(place, NOTHING)
         stamp, names = names_in(folder, old)
         if names is not old.verdicts:
-            wanted = mirrored_names(inner, names, is_shared=is_shared)
-            files = [name for name in wanted if not name.endswith("/")]
-            folders = {name[:-1]: PLAIN for name in wanted if name.endswith("/")}
+            files = [name for name in names if not name.endswith("/") and name not in made]
+            folders = {name[:-1]: PLAIN for name in names if name.endswith("/")}
             new = old._replace(stamp=stamp, verdicts=names, files=files, folders=folders)
         made_below: dict[str, dict[str, bytes]] = {name: {} for name in new.folders}
         made_here = {}
@@ -135,12 +160,10 @@ class Walk:
             else:
                 made_here[name] = content
         for name, below in made_below.items():
-            self._visit_git(f"{folder}/{name}", f"{place}{name}/", f"{inner}{name}/", below)
+            self._visit_git(f"{folder}/{name}", f"{place}{name}/", below)
         others = dict.fromkeys(made_below, _FOLDER)
-        if "commondir" in made:
-            others["common"] = _FOLDER
         others |= {name: hash((len(content), zlib.crc32(content))) for name, content in made_here.items()}
-        if inner.startswith("objects/"):  # an object's name is a digest of its content
+        if folder.endswith("/objects/pack"):  # a pack's name is a digest of its content
             others |= dict.fromkeys(new.files, _IMMUTABLE)
         self._compare(folder, place, old, new, others, None, made_here)
 

@@ -5,6 +5,7 @@ answers with a demand before it runs anything, which is why the call can be sent
 """
 
 import os
+import re
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -17,6 +18,7 @@ from ctxbox.client.http.connection import Cancellation, Server, workspace_header
 from ctxbox.client.secret_patterns import remember_secret_patterns
 from ctxbox.client.sync.elsewhere import paths_elsewhere
 from ctxbox.client.sync.includes import include_patterns, named_places
+from ctxbox.client.sync.machine import git_settings, time_zone
 from ctxbox.client.sync.spelt_files import small_enough, spelt_files
 from ctxbox.client.sync.surroundings import Surroundings, surroundings_of
 from ctxbox.git.marker import has_git
@@ -30,12 +32,15 @@ if TYPE_CHECKING:
     from ctxbox.client.sync.mirror import Synced, SyncRequest
 
 _ATTEMPTS = 8
+_GIT = re.compile(r"\bgit\b")
 
 
 class Workspaces:
     """The folder that a client was started in, and the other worktrees that its agent moves to. Safe for threads."""
 
-    def __init__(self, server: Server, folder: str) -> None:
+    def __init__(self, server: Server, folder: str, *, stays: bool = False) -> None:
+        """`stays` says that the process outlives a call."""
+        self._stays = stays
         self._server = server
         self._start = folder
         self._active = folder
@@ -79,9 +84,12 @@ class Workspaces:
             if mirrored:
                 request = mirrored.request(around, include, paths)
                 request = replace(request, is_behind=is_behind, report=report, is_prewarm=is_prewarm)
+                request = replace(request, needs_git=bool(_GIT.search(script)))
                 synced = mirrored.sync_for(script, replace(request, cancellation=cancellation or Cancellation()))
                 words = " ".join([*map('"{}"'.format, paths), script])
                 claim = replace(claim, mirror=_mirror_claim(synced, request, words))
+            else:
+                claim = replace(claim, git=git_settings(around.top))
             demand = send(claim)
             if demand is None:
                 return
@@ -90,7 +98,9 @@ class Workspaces:
                 folder = self._active = self._worktree(demand.folder)
             else:
                 remember_secret_patterns(self._server.url, demand.secrets)
-                self._mirrored.setdefault(folder, _Mirrored(self._server, folder, demand)).terms = demand
+                self._mirrored.setdefault(
+                    folder, _Mirrored(self._server, folder, demand, stays=self._stays)
+                ).terms = demand
         raise UnavailableError("the server kept losing the workspace's mirror, and nothing was run; try again")
 
     def _worktree(self, folder: str) -> str:
@@ -103,10 +113,10 @@ class Workspaces:
 class _Mirrored:
     """Calls that wait for a sync share the next one."""
 
-    def __init__(self, server: Server, folder: str, terms: Demand) -> None:
+    def __init__(self, server: Server, folder: str, terms: Demand, *, stays: bool) -> None:
         from ctxbox.client.sync.mirror import Mirror  # a host folder has no need to load all this
 
-        self._mirror: Mirror = Mirror(server, folder)
+        self._mirror: Mirror = Mirror(server, folder, stays=stays)
         self.terms = terms
         self._lock = threading.Lock()
         self._last: tuple[int, SyncRequest, Synced] | None = None
@@ -159,6 +169,7 @@ def _claim(around: Surroundings, script: str) -> Claim:
         hide=around.hide_lists(around.folder),
         checkout_hide=around.hide_lists(around.top) if around.subfolder else None,
         elsewhere=paths_elsewhere(script, around.folder),
+        time_zone=time_zone(),
     )
 
 

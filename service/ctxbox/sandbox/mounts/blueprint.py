@@ -45,6 +45,7 @@ def setup_of(job: Job, image: str, view: View, warning: str) -> Setup[Mounted]:
             faults=view.faults,
         ),
         watched=watch_list(placeholders, view.top) if placeholders else {},
+        files=view.job_files,
         input=input,
         input_bytes=input_bytes,
         notice=view.notice,

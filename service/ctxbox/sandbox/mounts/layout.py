@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from ctxbox.base.errors import InvalidInputError
-from ctxbox.git.files import config_for_sandbox, linked_git_folder, read_small_file
+from ctxbox.git.config import config_for_sandbox
+from ctxbox.git.files import linked_git_folder, read_small_file
 from ctxbox.sandbox.mounts.masks import Masks
 from ctxbox.sandbox.mounts.view import CHECKOUT, GIT_FOLDER, NOBODY, WORKSPACE, Mount, View, can_alias
 from ctxbox.workspace.certificates import holds_only_certificates

@@ -1,5 +1,6 @@
 """What one call sees of the outside: a value that a runner turns into mounts."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -49,6 +50,8 @@ class View:
     faults: tuple[str, ...] = field(default=(), compare=False)
     stamps: tuple[tuple[int, int], ...] = ()  # of the masked files: a mask falls off when its file is replaced
     git_gaps: tuple[GitGap, ...] = ()
+    job_files: Mapping[str, bytes] = field(default_factory=dict, compare=False)  # they come with each job
+    time_zone: str = ""
     notice: str | None = None  # explains a failure that this view may cause
     packages: Packages = field(default_factory=Packages)  # what the workspace's config asks for
 

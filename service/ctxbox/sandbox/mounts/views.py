@@ -12,6 +12,7 @@ from ctxbox.config.project import load_project_config
 from ctxbox.config.server import Settings
 from ctxbox.git.gaps import GitGap
 from ctxbox.protocol.workspace import HideLists
+from ctxbox.sandbox.mounts.git_files import git_files
 from ctxbox.sandbox.mounts.layout import Layout, Tree, build_view, inspect_tree, system_mounts
 from ctxbox.sandbox.mounts.masks import Masks
 from ctxbox.sandbox.mounts.view import NOBODY, View, can_alias
@@ -19,7 +20,7 @@ from ctxbox.workspace.checkout import GitFolders, folders_from_top, git_folders_
 from ctxbox.workspace.hidden import home_folder_refusal
 from ctxbox.workspace.host_paths import CheckedFolder, Folder, HostPaths, check_folder, is_within
 from ctxbox.workspace.host_rules import Governing, rules_of_host_folder, rules_of_mirror
-from ctxbox.workspace.ref import HostFolder, Mirror
+from ctxbox.workspace.ref import HostFolder, Mirror, WorkspaceRef
 from ctxbox.workspace.rule_files import MalformedRulesError, restated
 from ctxbox.workspace.scans import Scans
 
@@ -54,7 +55,9 @@ class Views:
         packages = _packages(folders)
         if len(folders) == 1:
             layout = Layout(name, await self._inspect(folder, name, hide))
-            return await self._view(layout, git_folders_of(folder, self._host_paths, workspace.roots), packages)
+            return await self._view(
+                layout, git_folders_of(folder, self._host_paths, workspace.roots), packages, workspace
+            )
         gap = GitGap.CHECKOUT_LEFT_OUT
         if workspace.checkout_hide is not None:
             try:
@@ -63,8 +66,12 @@ class Views:
                 gap = GitGap.OUTSIDE_ROOTS
             else:
                 if wide := await self._within_checkout(name, folder, top, hide):
-                    return await self._view(wide, git_folders_of(top, self._host_paths, workspace.roots), packages)
-        return await self._view(Layout(name, await self._inspect(folder, name, hide)), GitFolders(gaps=[gap]), packages)
+                    return await self._view(
+                        wide, git_folders_of(top, self._host_paths, workspace.roots), packages, workspace
+                    )
+        return await self._view(
+            Layout(name, await self._inspect(folder, name, hide)), GitFolders(gaps=[gap]), packages, workspace
+        )
 
     async def of_mirror(self, mirror: Mirror, *, trusting_top: bool = False) -> View:
         """gVisor hides inode numbers. A mirror's top needs no check, since no user can put another in its place."""
@@ -88,9 +95,9 @@ class Views:
         packages = _packages(folders)
         hide = rules_of_mirror(folders)
         if steps and (wide := await self._within_checkout(name, folder, top, hide)):
-            return await self._view(wide, GitFolders(), packages)
+            return await self._view(wide, GitFolders(), packages, mirror)
         git = GitFolders(gaps=[GitGap.CHECKOUT_LEFT_OUT] if steps else [])
-        return await self._view(Layout(name, await self._inspect(folder, name, hide)), git, packages)
+        return await self._view(Layout(name, await self._inspect(folder, name, hide)), git, packages, mirror)
 
     async def _within_checkout(
         self, name: str, folder: CheckedFolder, top: CheckedFolder, hide: Governing
@@ -115,8 +122,9 @@ class Views:
             return None
         return Layout(name, checkout.part(folder), checkout)
 
-    async def _view(self, layout: Layout, git: GitFolders, packages: Packages) -> View:
-        top = (layout.checkout or layout.work).folder
+    async def _view(self, layout: Layout, git: GitFolders, packages: Packages, workspace: WorkspaceRef) -> View:
+        whole = layout.checkout or layout.work
+        top = whole.folder
         lenders = [lender for lender in git.lenders if not is_within(lender.on_host, top.on_host)]
         gaps = git.gaps
         if not all(can_alias(lender.on_host) for lender in lenders):
@@ -127,7 +135,13 @@ class Views:
             git=await self._inspect(git.linked, git.linked.on_host, Governing()) if git.linked else None,
             lenders=tuple([await self._inspect(lender, lender.on_host, Governing()) for lender in lenders]),
         )
-        return replace(build_view(layout, self._masks), git_gaps=tuple(gaps), packages=packages)
+        return replace(
+            build_view(layout, self._masks),
+            git_gaps=tuple(gaps),
+            job_files=git_files(whole, workspace.git) if isinstance(workspace, HostFolder) else {},
+            time_zone=workspace.time_zone,
+            packages=packages,
+        )
 
     async def _inspect(self, folder: CheckedFolder, name: str, hide: Governing) -> Tree:
         findings = await self._scans.findings(folder, name, self._hide_lists(folder, hide), hide)

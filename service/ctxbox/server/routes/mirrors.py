@@ -1,20 +1,23 @@
 """What `ctxbox mcp` and `ctxbox exec` call to keep a mirror current, and to get a workspace ready ahead."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.responses import JSONResponse, PlainTextResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from ctxbox.app.runs.workspaces import UnmetClaimError
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.protocol.workspace import CLAIM_KEY
+from ctxbox.server.bodies import read_body
 from ctxbox.server.requests import caller_of, read_model, services_of
 from ctxbox.workspace.mirror.folder import WrongBaseError
-from ctxbox.workspace.mirror.staging import OverQuotaError
+from ctxbox.workspace.mirror.staging import GoneError, OverQuotaError
 
 
 class _Warm(BaseModel):
@@ -28,28 +31,54 @@ async def _manifest(request: Request) -> Response:
     return StreamingResponse(mirrors.manifest(user_id, request.path_params["id"]), media_type="application/zstd")
 
 
+async def _held_parts(request: Request) -> Response:
+    parts = services_of(request).mirrors.parts(caller_of(request).identity.user_id)
+    return PlainTextResponse(" ".join(parts.names()))
+
+
+async def _add_part(request: Request) -> Response:
+    with _explaining_refusals(request):
+        await services_of(request).mirrors.add_part(caller_of(request).identity.user_id, request.stream())
+    return JSONResponse({})
+
+
 async def _update(request: Request) -> Response:
-    services, caller, query = services_of(request), caller_of(request), request.query_params
-    try:
-        await services.mirrors.update(
+    """The body is the upload, or with `parts` the names of its parts."""
+    mirrors, caller, query = services_of(request).mirrors, caller_of(request), request.query_params
+    parts = mirrors.parts(caller.identity.user_id)
+    with _explaining_refusals(request):
+        names = (await read_body(request)).decode("latin-1").split() if "parts" in query else []
+        await mirrors.update(
             caller.identity.user_id,
             request.path_params["id"],
-            request.stream(),
+            parts.joined(names) if "parts" in query else request.stream(),
             base=query.get("base", ""),
             version=query.get("version", ""),
             project=caller.project or "",
+            twin_id=query.get("twin", ""),
             is_prewarm="guess" in query,
         )
+    if names:
+        parts.discard(names)
+    return JSONResponse({"version": query["version"]})
+
+
+@contextlib.contextmanager
+def _explaining_refusals(request: Request) -> Iterator[None]:
+    try:
+        yield
     except WrongBaseError:
         raise HTTPException(409, "the mirror is not at the version that this upload starts from") from None
+    except GoneError:
+        raise HTTPException(410, "the server lacks a part or a file that this upload relies on") from None
     except ClientDisconnect:
         raise InvalidInputError("the upload was cut short") from None
     except OverQuotaError:
+        quota_mib = services_of(request).settings.mirror_quota_mib
         raise InvalidInputError(
-            f"your mirrors would take over {services.settings.mirror_quota_mib:,} MiB (CTXBOX_MIRROR_QUOTA_MIB); "
+            f"your mirrors would take over {quota_mib:,} MiB (CTXBOX_MIRROR_QUOTA_MIB); "
             "include less, set `hide` or `history = false` in .ctxbox.toml, or run `ctxbox purge` in another project"
         ) from None
-    return JSONResponse({"version": query["version"]})
 
 
 async def _warm(request: Request) -> Response:
@@ -65,6 +94,8 @@ async def _warm(request: Request) -> Response:
 
 
 ROUTES = [
+    Route("/v1/mirrors/parts", _held_parts),
+    Route("/v1/mirrors/parts", _add_part, methods=["POST"]),
     Route("/v1/mirrors/{id}", _manifest),
     Route("/v1/mirrors/{id}", _update, methods=["POST"]),
     Route("/v1/warm", _warm, methods=["POST"]),

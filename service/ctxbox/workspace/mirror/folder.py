@@ -18,8 +18,9 @@ from ctxbox.workspace.mirror.fingerprint import boot_id
 from ctxbox.workspace.mirror.manifest import BLOCK_BYTES, Manifest, connect
 from ctxbox.workspace.mirror.placeholders import Placeholders, load_placeholders, save_placeholders
 from ctxbox.workspace.mirror.staging import Staging
-from ctxbox.workspace.mirror.wire import MAX_ENTRIES, Reader
+from ctxbox.workspace.mirror.wire import FILES, MAX_ENTRIES, Reader
 
+_FORMAT = 2  # a mirror of another format is dropped; those of the first held hidden files in git's history
 _KEPT_VERSIONS = 256
 _OVERHEAD_BYTES = 2**20  # so that the quota also limits the number of mirrors
 _found_whole: set[tuple[str, str]] = set()  # (mirror, boot that wrote it)
@@ -37,6 +38,7 @@ class Head:
     size: int = 0
     written: float = 0
     boot: str = ""  # of the machine that wrote it
+    format: int = 1
 
     @property
     def cost_bytes(self) -> int:
@@ -57,7 +59,7 @@ class MirrorFolder:
             head = Head(**fields | {"versions": tuple(fields["versions"])})
         except (OSError, ValueError, TypeError, KeyError):
             return None
-        return head if os.path.isdir(self.tree) else None
+        return head if head.format == _FORMAT and os.path.isdir(self.tree) else None
 
     def needs_check(self, head: Head) -> bool:
         """Another boot is another node that shares the volume, or one that may have ended in a power cut."""
@@ -104,16 +106,38 @@ class MirrorFolder:
                     for path, entry in Manifest(database):
                         lines.write(b"\n" + json.dumps([path.decode("latin-1"), *entry[:3], entry[3].hex()]).encode())
 
+    def files_by_digest(self) -> dict[bytes, bytes]:
+        """Where each of its files lies, by the file's digest in hexadecimal."""
+        self.remove_if_damaged()
+        tree = os.fsencode(os.path.realpath(self.tree))
+        if self.head() is None:
+            return {}
+        with self._database() as database:
+            files = ((path, entry) for path, entry in Manifest(database) if entry.kind in FILES)
+            return {entry.digest.hex().encode(): os.path.join(tree, path) for path, entry in files}
+
     def update(
-        self, upload: IO[bytes], *, base: str, version: str, project: str, quota_bytes: int, fit: Callable[[int], None]
+        self,
+        upload: IO[bytes],
+        *,
+        base: str,
+        version: str,
+        project: str,
+        quota_bytes: int,
+        fit: Callable[[int], None],
+        twin: "MirrorFolder | None",
     ) -> None:
-        """All or nothing. `fit` is given what the mirror would cost, and raises if there is no room for that."""
+        """All or nothing. `fit` is given what the mirror would cost, and raises if there is no room for that.
+
+        `twin` is another of the user's mirrors, from which the upload may take files.
+        """
         self.remove_if_damaged()
         former = self.head()
         head = former or Head()
         if base != head.versions[-1]:
             raise WrongBaseError
         scratch = f"{self.path}/staging"
+        twin_files = twin.files_by_digest() if twin else {}
         if former is None:
             self.remove()
             os.makedirs(self.tree)
@@ -123,7 +147,7 @@ class MirrorFolder:
         try:
             with self._database() as database:
                 database.execute("BEGIN")
-                staging = Staging(self.tree, scratch, Manifest(database), quota_bytes)
+                staging = Staging(self.tree, scratch, Manifest(database), quota_bytes, twin_files)
                 staging.unpack(Reader(upload))
                 versions = (*filter(None, head.versions), version)[-_KEPT_VERSIONS:]
                 head = Head(project, versions, head.entries + staging.entries, head.size + staging.size)
@@ -137,7 +161,7 @@ class MirrorFolder:
                     save_placeholders(Manifest(database), f"{self.path}/stand-ins")
                 database.execute("COMMIT")
             with open(f"{scratch}/head", "w") as file:
-                file.write(json.dumps(asdict(replace(head, written=time.time(), boot=boot_id()))))
+                file.write(json.dumps(asdict(replace(head, written=time.time(), boot=boot_id(), format=_FORMAT))))
             os.rename(file.name, f"{self.path}/head")
         except BaseException:
             if self.head() is None:

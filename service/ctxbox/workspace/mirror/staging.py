@@ -6,12 +6,24 @@ import itertools
 import os
 import shutil
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+
+import zstandard
 
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.workspace.mirror.manifest import BLOCK_BYTES, Entry, Manifest, blank_entry
 from ctxbox.workspace.mirror.placeholders import BLANK_NOTICE, trap_target
-from ctxbox.workspace.mirror.wire import CHUNK_BYTES, DIGEST_BYTES, FILES, Reader, Record, RecordKind, shown
+from ctxbox.workspace.mirror.wire import (
+    CHUNK_BYTES,
+    DIGEST_BYTES,
+    FILES,
+    MAX_PATCHED_BYTES,
+    TWIN_SOURCE,
+    Reader,
+    Record,
+    RecordKind,
+    shown,
+)
 
 _PLACEHOLDERS = (RecordKind.BLANK, RecordKind.TRAP)
 
@@ -20,13 +32,20 @@ class OverQuotaError(Exception):
     """The upload unpacks to more than its user may hold."""
 
 
+class GoneError(Exception):
+    """The upload relies on a part, or on a file of another mirror, that the server does not have."""
+
+
 class Staging:
     """Updates the manifest as it goes: the caller holds a transaction on it, and the mirror's lock.
 
-    `entries` and `size` are by how much the mirror grows.
+    `entries` and `size` are by how much the mirror grows. `twin_files` are another mirror's, by their digests.
     """
 
-    def __init__(self, tree: str, folder: str, manifest: Manifest, quota_bytes: int) -> None:
+    def __init__(
+        self, tree: str, folder: str, manifest: Manifest, quota_bytes: int, twin_files: Mapping[bytes, bytes]
+    ) -> None:
+        self._twin_files = twin_files
         self._tree = os.fsencode(os.path.realpath(tree))
         self._folder = os.fsencode(folder)
         self._manifest = manifest
@@ -95,6 +114,8 @@ class Staging:
         content = reader.content(record.size)
         if record.kind in FILES:
             return _write_file(record, place, itertools.chain(self._held(record.source), content))
+        if record.kind is RecordKind.PATCH:
+            return _write_file(record._replace(kind=RecordKind.FILE), place, self._patched(record.path, content))
         if record.kind is RecordKind.LINK:
             target = b"".join(content)
             if b"\0" in target:
@@ -114,13 +135,31 @@ class Staging:
     def _held(self, source: bytes) -> Iterator[bytes]:
         if not source:
             return
-        path = self._inside(source)
+        if source.startswith(TWIN_SOURCE):
+            path = self._twin_files.get(source.removeprefix(TWIN_SOURCE), b"")
+            if not os.path.isfile(path) or os.path.realpath(path) != path:
+                raise GoneError
+        else:
+            path = self._inside(source)
         if os.path.islink(path) or not os.path.isfile(path):
             raise InvalidInputError(f"{shown(source)} is not a file of the mirror")
         self._spend(os.path.getsize(path))
         with open(path, "rb") as file:
             while chunk := file.read(CHUNK_BYTES):
                 yield chunk
+
+    def _patched(self, path: bytes, patch: Iterable[bytes]) -> Iterator[bytes]:
+        former = b"".join(itertools.islice(self._held(path), MAX_PATCHED_BYTES // CHUNK_BYTES))
+        self._room += len(former)  # it is read, and not copied
+        dictionary = zstandard.ZstdCompressionDict(former, zstandard.DICT_TYPE_RAWCONTENT)
+        decompressor = zstandard.ZstdDecompressor(dictionary, max_window_size=2 * MAX_PATCHED_BYTES)
+        try:
+            stream = decompressor.stream_reader(b"".join(patch))
+            while chunk := stream.read(CHUNK_BYTES):
+                self._spend(len(chunk))
+                yield chunk
+        except zstandard.ZstdError as error:
+            raise InvalidInputError(f"the upload's patch for {shown(path)} is malformed: {error}") from None
 
     def _inside(self, path: bytes) -> bytes:
         """Asks the disk, not the manifest: where case is folded, two of the manifest's paths can be one."""

@@ -16,7 +16,9 @@ from ctxbox.base.errors import BusyError, InvalidInputError, UnavailableError
 from ctxbox.base.full_disk import naming_full_disk
 from ctxbox.scheduling.fair_share import FairShare
 from ctxbox.workspace.mirror.folder import Head, MirrorFolder, WrongBaseError
+from ctxbox.workspace.mirror.parts import Parts
 from ctxbox.workspace.mirror.staging import OverQuotaError
+from ctxbox.workspace.mirror.wire import MAX_PART_BYTES
 
 MAX_TRANSFERS_PER_USER = 8
 _IN_USE_SECONDS = 900  # longer than any run
@@ -61,6 +63,7 @@ class Mirrors:
         base: str,
         version: str,
         project: str,
+        twin_id: str = "",
         is_prewarm: bool = False,
     ) -> None:
         """Raises `WrongBaseError` unless the mirror is at `base`, which is empty for a new one.
@@ -68,6 +71,7 @@ class Mirrors:
         An upload that no call has asked for yet takes neither another mirror's room nor another user's turn.
         """
         mirror = self._mirror(user_id, mirror_id)
+        twin = self._mirror(user_id, twin_id) if twin_id else None
         _check_id(version)
         if base != (mirror.head() or Head()).versions[-1]:
             raise WrongBaseError
@@ -80,15 +84,34 @@ class Mirrors:
                 if spool.tell() + len(chunk) > self.quota_bytes:
                     raise OverQuotaError
                 spool.write(chunk)
-            is_large = spool.tell() > _SMALL_UPLOAD_BYTES
+            is_large = spool.tell() > _SMALL_UPLOAD_BYTES or twin is not None
             if is_prewarm and is_large and self._unpacking.held:
                 raise BusyError("other mirrors are being synced, so this one is left for its first call")
             spool.seek(0)
             unpack = partial(
-                mirror.update, spool, base=base, version=version, project=project, quota_bytes=self.quota_bytes, fit=fit
+                mirror.update,
+                spool,
+                base=base,
+                version=version,
+                project=project,
+                quota_bytes=self.quota_bytes,
+                fit=fit,
+                twin=twin,
             )
             async with self._unpacking.take(user_id) if is_large else contextlib.nullcontext():
                 await self._alone(user_id, unpack)
+
+    def parts(self, user_id: int) -> Parts:
+        return Parts(f"{self._folder}/{user_id}/parts", self.quota_bytes)
+
+    async def add_part(self, user_id: int, upload: AsyncIterable[bytes]) -> None:
+        with self._transfer(user_id):
+            content = bytearray()
+            async for chunk in upload:
+                content += chunk
+                if len(content) > MAX_PART_BYTES:
+                    raise InvalidInputError(f"a part of an upload has at most {MAX_PART_BYTES:,} bytes")
+            await asyncio.to_thread(self.parts(user_id).add, bytes(content))
 
     def version(self, user_id: int, mirror_id: str) -> str:
         return (self._mirror(user_id, mirror_id).head() or Head()).versions[-1]
@@ -103,12 +126,14 @@ class Mirrors:
 
     async def purge(self, user_id: int, project: str | None) -> int:
         """Those of one project, or all. One that has lost its head could be of any project, so it goes too."""
+        await asyncio.to_thread(self.parts(user_id).clear)
         return await self._remove(
             user_id, lambda mirror: project is None or (head := mirror.head()) is None or head.project == project
         )
 
     async def remove_unused(self, user_id: int) -> None:
         """All of the user's but those that a script may be reading."""
+        await asyncio.to_thread(self.parts(user_id).clear)
         await self._remove(user_id, lambda mirror: mirror.idle_seconds() > _IN_USE_SECONDS)
 
     def owners(self) -> set[int]:
@@ -116,6 +141,7 @@ class Mirrors:
 
     async def expire(self) -> None:
         for user_id in self.owners():
+            await asyncio.to_thread(self.parts(user_id).prune)
             await self._remove(
                 user_id, lambda mirror: mirror.head() is None or mirror.idle_seconds() > self._idle_seconds
             )

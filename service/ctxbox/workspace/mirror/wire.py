@@ -1,4 +1,4 @@
-"""An upload: one zstd stream of records in order of path, each followed by its content, and then an end mark."""
+"""An upload: a zstd stream of records in order of path, each followed by its content, and then an end mark."""
 
 import struct
 from collections.abc import Iterator
@@ -18,6 +18,9 @@ MAX_BLANK_BYTES = 2**40
 MAX_PLACEHOLDERS_PER_FOLDER = 2000
 CHUNK_BYTES = 2**20
 DIGEST_BYTES = 16
+MAX_PART_BYTES = 8 * 2**20  # of a large upload, which travels in parts
+MAX_PATCHED_BYTES = 32 * 2**20
+TWIN_SOURCE = b"/"  # followed by a digest in hexadecimal, names a file of the other mirror that the upload names
 
 _MAX_WINDOW_BYTES = 8 * 2**20
 _HEADER = struct.Struct("<BHHQQ")
@@ -33,6 +36,7 @@ class RecordKind(IntEnum):
     WITHHELD = 6  # git tracks it, but its content stays on the client
     BLANK = 7  # an ignored file's size and time, with no content
     TRAP = 8  # a name in an ignored folder
+    PATCH = 9  # a file, as a zstd frame whose dictionary is what the path held before
 
 
 FILES = (RecordKind.FILE, RecordKind.PROGRAM)
@@ -104,9 +108,11 @@ class Reader:
         record = Record(RecordKind(kind), self._exactly(path_bytes), size, mtime_ns, self._exactly(source_bytes))
         check_path(record.path)
         if record.source:
-            check_path(record.source)
+            check_path(record.source.removeprefix(TWIN_SOURCE))
         if kind in FILES:
             is_sound = mtime_ns <= MAX_MTIME_NS
+        elif kind == RecordKind.PATCH:
+            is_sound = not record.source and mtime_ns <= MAX_MTIME_NS and size <= MAX_PATCHED_BYTES
         elif kind == RecordKind.BLANK:
             is_sound = not record.source and mtime_ns <= MAX_MTIME_NS and size <= MAX_BLANK_BYTES
         else:
