@@ -24,7 +24,7 @@ async def test_every_table_is_emptied_by_age(start_server, project):
     user.request("POST", SIGN_IN, data={"token": user.token})
     developer.run("ctxbox", "sessions", "share", "s1", server.user().name)
     size = {"time": time.time(), "sent_tokens": 1, "kept_out_tokens": 0, "is_fold": False}
-    headers = workspace_headers(str(project))
+    headers = workspace_headers(str(developer.project))
     sizes = {"agent": "claude-code", "session": "s1", "sizes": [size]}
     user.request("POST", "/v1/folds/sizes", headers=headers, json=sizes)
     index = ""
