@@ -264,3 +264,26 @@ def test_codex_has_our_tools_from_when_it_announces_them_until_it_removes_them()
     ):
         history.notice(f"<tools>\n{notice}\n</tools>")
         assert bool(RESPONSES.search_tool(history.request)) is has_them
+
+
+@each_format
+def test_old_images_become_lines_and_those_of_the_current_prompt_stay(kind):
+    def image(name):
+        if kind is MessagesHistory:
+            return {"type": "image", "source": {"media_type": "image/png", "data": name}}
+        return {"type": "input_image", "image_url": name}
+
+    def prompt(text, *names):
+        words = {"type": "text" if kind is MessagesHistory else "input_text", "text": text}
+        talk.respond(text="Done.")
+        talk.history.entries.append(
+            {"type": "message", "role": "user", "content": [image(names[0]), words, image(names[1])]}
+        )
+
+    talk = Conversation(kind)
+    prompt("Like these", "OLD A", "OLD B")
+    talk.respond(Use([image("IN A RESULT")], "Read", {"file_path": "shot.png"}))
+    prompt("And these", "NEW A", "NEW B")
+    sent = talk.work()
+    assert [name for name in ("OLD A", "OLD B", "IN A RESULT", "NEW A", "NEW B") if name in sent] == ["NEW A", "NEW B"]
+    assert "Like these" in sent and "old image" in sent and "Read shot.png -> (image not stored" in sent

@@ -21,7 +21,7 @@ class ServerArchive(ConversationScreen):
     def __init__(self, server: Server, folder: str, agent: str, session: str, subagent: str = "") -> None:
         super().__init__(folder)
         self._server = server
-        self._names = {"agent": agent, "session": session}
+        self._session_fields = {"agent": agent, "session": session}
         self._subagent = subagent
 
     def store(self, batch: Batch) -> Receipt:
@@ -37,4 +37,4 @@ class ServerArchive(ConversationScreen):
 
     def _call(self, path: str, seconds: float = _ANSWER_SECONDS, **fields: object) -> Any:
         headers = workspace_headers(checkout_root(self._folder))
-        return self._server.call("POST", path, self._names | fields, headers, seconds=seconds)
+        return self._server.call("POST", path, self._session_fields | fields, headers, seconds=seconds)

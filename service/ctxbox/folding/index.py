@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from ctxbox.base.text import clean, counted, size
 from ctxbox.folding.archive import Entry, EntryKind
@@ -273,8 +274,6 @@ def _batches_line(batches: Sequence[Sequence[Entry]], limit_bytes: int) -> str:
             files.update(map(file_name, entry.changed))
         label = f'{span(batch)} "{one_line(prompts.most_common(1)[0][0], _LABEL_BYTES)}"'
         labels.append(label + "".join(f" ({one_line(name, _LABEL_BYTES)})" for name, _ in files.most_common(1)))
-    count = len(labels)
-    while count and size(" · ".join(labels[-count:])) > limit_bytes:
-        count -= 1
+    count = sum(total <= limit_bytes for total in accumulate(size(f"{label} · ") for label in reversed(labels)))
     earlier = [f"{len(labels) - count} earlier"] if count < len(labels) else []
     return f"Batches: {' · '.join(earlier + labels[len(labels) - count :])}"

@@ -78,7 +78,10 @@ def prompts_to_cut(history: History, cut: int) -> Iterable[int]:
 def last_step_with_old_images(history: History, cut: int) -> int:
     """The step up to which images become lines: the model's last before the prompt that is being worked on."""
     prompts = (number for number in reversed(range(len(history.steps))) if _follows_a_prompt(history, number))
-    return min(next(prompts, 0), cut) - 1
+    number = next(prompts, 0) - 1
+    while number >= 0 and history.step(number).kind is MessageKind.PROMPT:  # one message can hold several
+        number -= 1
+    return min(number, cut - 1)
 
 
 def _follows_a_prompt(history: History, number: int) -> bool:

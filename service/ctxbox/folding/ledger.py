@@ -17,6 +17,7 @@ LIST = "list"
 
 _NUMBERS = re.compile(r"(\d{1,9})(?:-#?(\d{1,9}))?")
 _MAX_RANGE = 200
+_MAX_RANGE_CHARS = 2**22
 _EARLIER_INDEX_BYTES = 12_000
 
 
@@ -114,6 +115,8 @@ def locate(folds: Sequence[StoredFold], wanted: str) -> list[Stretch]:
     for fold in folds:
         if entries := [entry for entry in fold.entries if first <= entry.number <= last]:
             stretches.append(Stretch(fold.handle, entries[0].start, entries[-1].end))
+    if last > first and sum(stretch.end - stretch.start for stretch in stretches) > _MAX_RANGE_CHARS:
+        raise InvalidInputError(f"this range has over {_MAX_RANGE_CHARS:,} characters; ask for fewer numbers")
     return stretches
 
 

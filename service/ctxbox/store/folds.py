@@ -14,6 +14,7 @@ from ctxbox.store.queries import load_queries
 
 _SQL = load_queries("folds")
 _KEPT_SIZES = 5000
+_CHAIN_BYTES = 16 * 2**20  # of records, which is about 40,000 calls. An older fold is read by its own handle
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class FoldSize:
 
 async def chain(database: Database, owner: Owner, handle: str) -> list[StoredFold]:
     """The fold with this handle and all before it, oldest first. Empty if there is no such fold."""
-    rows = await database.fetch(_SQL["chain"], {**asdict(owner), "handle": handle})
+    rows = await database.fetch(_SQL["chain"], {**asdict(owner), "handle": handle, "limit_bytes": _CHAIN_BYTES})
     return [StoredFold(row["handle"], [_entry(saved) for saved in row["entries"]]) for row in rows]
 
 

@@ -32,13 +32,14 @@ class ConversationScreen:
     def __init__(self, folder: str, shell_folders: Sequence[str] = ()) -> None:
         self._folder = folder
         self.shell_folders = tuple(shell_folders) or (folder,)
+        self._secret_names = SecretNames(folder)  # it reads the rules once, for all exchanges
 
     def screen(self, exchange: Exchange) -> Exchange:
         """The exchange without what must not be stored. Its `omission` says what was taken out.
 
         Raises InvalidInputError while we cannot tell what is hidden: to withhold everything would lose it for good.
         """
-        names = SecretNames(self._folder, self.shell_folders if exchange.tool in _LASTING_SHELLS else ())
+        names = self._secret_names.at(self.shell_folders if exchange.tool in _LASTING_SHELLS else ())
         if fault := names.fault():
             raise InvalidInputError(fault)
         shown = _without_secret_reminders(exchange.result, self._folder, names)

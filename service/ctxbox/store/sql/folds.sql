@@ -1,20 +1,25 @@
 -- name: chain
--- A fold of this project and those before it, oldest first. A fold of 0.1.0 has a document but no record.
+-- A fold of this project and those before it, oldest first, up to a size. A fold of 0.1.0 has a document but no record.
 WITH RECURSIVE chain AS (
-    SELECT folds.* FROM folds JOIN documents ON id = document_id
+    SELECT folds.*, octet_length(entries::text) AS bytes FROM folds JOIN documents ON id = document_id
     WHERE handle = %(handle)s AND user_id = %(user_id)s AND project = %(project)s
     UNION ALL
-    SELECT folds.* FROM folds JOIN chain ON folds.document_id = chain.parent_id
+    SELECT folds.*, bytes + octet_length(folds.entries::text) FROM folds JOIN chain ON folds.document_id = chain.parent_id
+    WHERE bytes < %(limit_bytes)s
 )
 SELECT handle, entries FROM chain JOIN documents ON id = document_id ORDER BY id;
 
 -- name: add
--- Records the fold whose text has this handle, unless it is recorded already.
-INSERT INTO folds (document_id, parent_id, subagent, tokens_before, tokens_after, entries)
-SELECT id, (SELECT document_id FROM folds JOIN documents ON id = document_id WHERE handle = %(parent)s),
-    %(subagent)s, %(tokens_before)s, %(tokens_after)s, %(entries)s::json
-FROM documents WHERE handle = %(handle)s
-ON CONFLICT DO NOTHING;
+-- Records the fold whose text has this handle, unless it is recorded already. The record counts towards the quota.
+WITH added AS (
+    INSERT INTO folds (document_id, parent_id, subagent, tokens_before, tokens_after, entries)
+    SELECT id, (SELECT document_id FROM folds JOIN documents ON id = document_id WHERE handle = %(parent)s),
+        %(subagent)s, %(tokens_before)s, %(tokens_after)s, %(entries)s::json
+    FROM documents WHERE handle = %(handle)s
+    ON CONFLICT DO NOTHING
+    RETURNING document_id, octet_length(entries::text) AS bytes
+)
+UPDATE documents SET size_bytes = size_bytes + bytes FROM added WHERE id = document_id;
 
 -- name: hold
 -- Notes that a session needs these folds, so that their sessions last as long as it does. Counts those that exist.
