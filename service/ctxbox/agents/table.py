@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 from ctxbox.agents import claude_code, codex, cursor, gemini_cli, opencode, vscode
-from ctxbox.agents.claude_code import deny_rules as claude_code_rules
-from ctxbox.agents.codex import deny_rules as codex_rules
-from ctxbox.agents.cursor import deny_rules as cursor_rules
-from ctxbox.agents.gemini_cli import deny_rules as gemini_cli_rules
-from ctxbox.agents.opencode import deny_rules as opencode_rules
 from ctxbox.base.errors import InvalidInputError
 
 TYPE_CHECKING = False  # importing `typing` would slow every hook
 if TYPE_CHECKING:
     from ctxbox.agents.contract import Agent
+    from ctxbox.agents.deny_rules import DenyRules
 
 DIALECTS = {
     "claude-code": claude_code.DIALECT,
@@ -22,13 +18,6 @@ DIALECTS = {
     "vscode": vscode.DIALECT,
     "opencode": opencode.DIALECT,
 }
-DENY_RULES = [
-    claude_code_rules.DENY_RULES,
-    codex_rules.DENY_RULES,
-    cursor_rules.DENY_RULES,
-    gemini_cli_rules.DENY_RULES,
-    opencode_rules.DENY_RULES,
-]
 PROJECT_VARIABLES = [dialect.project_variable for dialect in DIALECTS.values() if dialect.project_variable]
 
 
@@ -36,6 +25,17 @@ def shown_of_command(agent: str, output_bytes: int, *, failed: bool = False) -> 
     """How much of a command's output this agent shows its model. For an unknown one, the least that any would."""
     names = [agent] if agent in DIALECTS else list(DIALECTS)
     return min(load_agent(name).limits.shown_of_command(output_bytes, failed=failed) for name in names)
+
+
+def load_deny_rules() -> list[DenyRules]:
+    """How each agent that has such rules forbids reading a file. Most hook events need none of them."""
+    from ctxbox.agents.claude_code.deny_rules import DENY_RULES as CLAUDE_CODE
+    from ctxbox.agents.codex.deny_rules import DENY_RULES as CODEX
+    from ctxbox.agents.cursor.deny_rules import DENY_RULES as CURSOR
+    from ctxbox.agents.gemini_cli.deny_rules import DENY_RULES as GEMINI_CLI
+    from ctxbox.agents.opencode.deny_rules import DENY_RULES as OPENCODE
+
+    return [CLAUDE_CODE, CODEX, CURSOR, GEMINI_CLI, OPENCODE]
 
 
 def load_agent(name: str) -> Agent:

@@ -3,11 +3,11 @@
 The hook does this first, so that redaction finds every output in the same place.
 """
 
-import hashlib
 import json
 import os
 
 from ctxbox.agents.dialect import OWN_TOOL_PREFIX, SERVER_NAME, Json, Wording
+from ctxbox.base.hashing import sha256_hex
 
 _OWN_TOOLS = "ctx_"
 _READ_IN_FULL = ("Bash", "Task", "mcp__")
@@ -30,7 +30,7 @@ def call_fingerprint(tool: str, arguments: object) -> str:
     """Stands in for a call's id where the agent sends none with the call: the hook and the server both work it out."""
     given = arguments if isinstance(arguments, dict) else {}
     kept = {key: value for key, value in given.items() if key not in _AGENTS_OWN_ARGUMENTS}
-    return "call-" + hashlib.sha256(json.dumps([tool, kept], sort_keys=True).encode()).hexdigest()[:32]
+    return "call-" + sha256_hex(json.dumps([tool, kept], sort_keys=True).encode())[:32]
 
 
 def _call(payload: Json, name: str, wording: Wording) -> Json:

@@ -4,12 +4,12 @@ A project keeps the id that its first checkout's path gave it. The records lie o
 each path and repository, so that a known checkout costs one read. Hooks that race work out the same answer.
 """
 
-import hashlib
 import json
 import os
 import time
 from contextlib import suppress
 
+from ctxbox.base.hashing import sha256_hex
 from ctxbox.git.folders import records_folder, save_record
 from ctxbox.git.identity import id_of_checkout
 from ctxbox.git.origin import Repository
@@ -147,5 +147,5 @@ def _save(checkout: _Checkout) -> None:
 
 
 def _file(path: str, mark: str) -> str:
-    name = hashlib.sha256(os.fsencode(f"{os.path.normcase(path)}\n{mark}")).hexdigest()[:24]
+    name = sha256_hex(os.fsencode(f"{os.path.normcase(path)}\n{mark}"))[:24]
     return os.path.join(records_folder(), f"{name}.json")

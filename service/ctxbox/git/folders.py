@@ -4,10 +4,10 @@ An archive can bring a `.git` that leads to any repository on this machine. Foll
 project's id, and have that project's history uploaded.
 """
 
-import hashlib
 import os
 from contextlib import suppress
 
+from ctxbox.base.hashing import sha256_hex
 from ctxbox.base.home import home, write_private
 from ctxbox.base.small_files import read_bytes
 from ctxbox.git.config import setting
@@ -45,7 +45,7 @@ def _has_ever_indexed(root: str, git: str, shared: str) -> bool:
 
     That is remembered, since it cannot be shown while every file is edited.
     """
-    name = hashlib.sha256(os.fsencode(f"{root}\n{git}")).hexdigest()[:24]
+    name = sha256_hex(os.fsencode(f"{root}\n{git}"))[:24]
     record = os.path.join(records_folder(), f"{name}.link")
     if os.path.exists(record):
         return True

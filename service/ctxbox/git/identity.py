@@ -1,14 +1,15 @@
 """A project's id, which the client and the server work out alike."""
 
-import hashlib
 import os
 import re
+
+from ctxbox.base.hashing import sha256_hex
 
 
 def id_of_checkout(main: str, salt: str = "") -> str:
     """A name and a digest of where the main checkout lies. A salt sets apart later projects at that path."""
     name = "".join(c if c.isascii() and (c.isalnum() or c in "._") else "-" for c in os.path.basename(main))
-    digest = hashlib.sha256(os.fsencode(os.path.normcase(main) + salt)).hexdigest()
+    digest = sha256_hex(os.fsencode(os.path.normcase(main) + salt))
     return f"{name.strip('-.')[:40] or 'project'}-{digest[:16]}"
 
 

@@ -26,6 +26,8 @@ _TOKENS = (
 _ENDS_OF_WORDS = ("sk-", "hf_", "dapi", "eyJ", "AKIA", "ASIA", "AIza", "SG.")
 
 _ARGUMENT = r"(?!-)[\"']?((?<=\")[^\"\n]{1,200}|(?<=')[^'\n]{1,200}|[^\s\"'`;|]{1,200})"
+_WEBHOOK = r"https://[^\s\"']{0,200}?hooks?(?:b2)?/(?:[\w@-]{1,80}/){0,5}((?=[a-z]{0,40}+\d)[a-z0-9]{20,})"
+_SESSION_COOKIE = r"session(?:id)?=((?=[a-z]{0,40}+\d)[a-z0-9%]{16,}+)(?![-\w])"
 _SQL_STRING = r"n?\\?['\"]([^\s'\"\\][^'\"\\\n]{0,200})\\?['\"]"
 
 
@@ -42,9 +44,11 @@ _CONTEXTS = (
     ),
     ("://", r"://((?=[a-z_-]{0,40}+\d)[a-z0-9_-]{24,200}+)@"),
     ("/bot", r"/bot\d{6,12}:([\w-]{30,})"),
-    ("hook", r"https://[^\s\"']{0,200}?hooks?(?:b2)?/(?:[\w@-]{1,80}/){0,5}((?=[a-z]{0,40}+\d)[a-z0-9]{20,})"),
+    ("/hook", _WEBHOOK),
+    ("webhook", _WEBHOOK),
     ("code=", r"[?&]code=([\w%+/=-]{24,})"),
-    ("session", r"session(?:_?id)?=((?=[a-z]{0,40}+\d)[a-z0-9%]{16,}+)(?![-\w])"),
+    ("session=", _SESSION_COOKIE),
+    ("sessionid=", _SESSION_COOKIE),
     (":$", r":(\$(?:[156y]|2[aby]|apr1)\$[\w$./=]{20,})"),  # a password's hash, as in /etc/shadow
     (":5432:", r"(?m)^[\w.*-]{1,100}:5432:[\w*-]{1,60}:[\w*-]{1,60}:(\S{3,200})$"),  # a line of .pgpass
     ("sqlplus ", r"sqlplus (?:-\w+ )?\w{1,60}/([^\s@]{3,100})"),

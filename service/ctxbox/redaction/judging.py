@@ -1,6 +1,7 @@
 """Whether a name suggests a secret, and whether a value given to it is one."""
 
 import re
+from functools import lru_cache
 
 REDACTED = "[REDACTED]"
 
@@ -57,6 +58,7 @@ _VERSION = r"[\^~>=v]{0,2}\d{1,4}\.\d{1,4}\.\d"
 _PLACEHOLDER_STARTS = ("<", "{", "%s", "%(", "%v", "%w", "%q", "#{", "***", "...", "…", REDACTED[:-1])
 
 
+@lru_cache(maxsize=1024)  # a log repeats a few names on every line
 def strength(name: str) -> int:
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
     while len(words) > 1 and words[-1] in _QUALIFIERS:
@@ -97,7 +99,7 @@ def is_lookup_key(name: str, value: str) -> bool:
     """In code and data, most keys only find a record. A secret one is long, and is no path, digest or UUID."""
     if name.isupper() or not name.lower().endswith("key"):
         return False
-    is_long = re.fullmatch(r"[\w+/=-]{20,}[,;]?", value) is not None
+    is_long = len(value) >= 20 and re.fullmatch(r"[\w+/=-]{20,}[,;]?", value) is not None
     return not is_long or (name.lower() == "key" and value.islower())
 
 

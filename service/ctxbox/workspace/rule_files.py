@@ -10,7 +10,7 @@ import functools
 import os
 
 from ctxbox.agents.deny_rules import Anchors, DenyRules, PatternList
-from ctxbox.agents.table import DENY_RULES
+from ctxbox.agents.table import load_deny_rules
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.base.path_patterns import rebased_lines
 from ctxbox.base.settings_files import read_settings
@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from ctxbox.protocol.workspace import HideLists
 
 _FAULT_BYTES = 500
-_PROJECT_FILES = [(path, rules) for rules in (*DENY_RULES, ENCRYPTED_FILES) for path in rules.project_files]
+_DENY_RULES = load_deny_rules()
+_PROJECT_FILES = [(path, rules) for rules in (*_DENY_RULES, ENCRYPTED_FILES) for path in rules.project_files]
 # A folder has rules of its own only if it holds one of these names.
 RULE_NAMES = frozenset({CONFIG_FILE, *(path.partition("/")[0] for path, _ in _PROJECT_FILES)})
 
@@ -75,7 +76,7 @@ def project_rules(
 def personal_rules(local_home: str, home: str, project: str, environment: Mapping[str, str]) -> list[PatternList]:
     """The rules that a user has for all projects, as they apply to this one."""
     found = []
-    for rules in DENY_RULES:
+    for rules in _DENY_RULES:
         files = zip(rules.personal_files(local_home, environment), rules.personal_files(home, environment), strict=True)
         for local, name in files:
             found += _parse(rules, local, name, Anchors(project=project, home=home, source=os.path.dirname(name)))
@@ -85,7 +86,7 @@ def personal_rules(local_home: str, home: str, project: str, environment: Mappin
 def machine_rules(home: str, project: str) -> list[PatternList]:
     """The rules that an organization has put on this machine, as they apply to this project."""
     anchors = Anchors(project=project, home=home, source=project)
-    files = [(rules, path) for rules in DENY_RULES for path in rules.machine_files()]
+    files = [(rules, path) for rules in _DENY_RULES for path in rules.machine_files()]
     return [found for rules, path in files for found in _parse(rules, path, path, anchors)]
 
 

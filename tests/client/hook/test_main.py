@@ -143,7 +143,17 @@ def test_the_hook_imports_nothing_heavy(developer):
     program = (sys.executable, "-S", "-X", "importtime", str(developer.bin / "ctxbox-hook"), "codex")
     imported = {line.rpartition("| ")[2].strip() for line in developer.run(*program, input=payload).stderr.split("\n")}
     assert "socket" in imported
-    assert not imported & {"typing", "dataclasses", "pathlib", "http", "urllib", "ssl", "subprocess", "logging"}
+    assert not imported & {
+        "typing",
+        "dataclasses",
+        "pathlib",
+        "http",
+        "urllib",
+        "ssl",
+        "subprocess",
+        "logging",
+        "hashlib",
+    }
 
 
 def test_where_there_is_no_fork_a_new_process_delivers(developer, stub):

@@ -1,10 +1,10 @@
 """Small files by which hooks that run at once agree: exactly one can make a marker, and exactly one can take it."""
 
-import hashlib
 import os
 import time
 from contextlib import suppress
 
+from ctxbox.base.hashing import sha256_hex
 from ctxbox.base.home import home, write_private
 from ctxbox.base.small_files import read_bytes
 
@@ -96,7 +96,7 @@ def remove_old_session_markers() -> None:
 
 
 def short_digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:24]
+    return sha256_hex(text.encode(errors="replace"))[:24]
 
 
 def _sessions_folder() -> str:

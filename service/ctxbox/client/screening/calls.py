@@ -3,7 +3,6 @@
 import re
 from itertools import islice
 
-from ctxbox.client.screening.credentials import code_prints_credentials, command_prints_credentials
 from ctxbox.client.screening.names import SecretNames, after_cd
 from ctxbox.redaction import scrub
 
@@ -12,6 +11,7 @@ WITHHELD = "[withheld: secret or hidden]"
 _COMMAND_KEYS = ("command", "cmd")
 _CODE_KEYS = ("code", "input")
 _PATH_SUFFIXES = ("path", "paths", "file", "files", "filename", "glob", "uri", "include", "workdir", "cwd")
+_SIGNS_OF_WRITING = ("\n", ">", "tee ", "sponge ", "sed ", "perl ")
 _PATCH_START = "*** Begin Patch"
 _AFTER_PATH = r"(?<!^[A-Za-z])(?::\d{1,9}:|:)|-(?=\d{1,9}-)"  # of a hit, or of a line beside one
 _MAX_PATH_CHARS = 300
@@ -44,6 +44,8 @@ def exposes_secret(arguments: object, names: SecretNames) -> bool:
 
 def prints_credentials(arguments: object) -> bool:
     """Whether the call runs a command that exists to print secrets, such as `printenv DB_PASSWORD`."""
+    from ctxbox.client.screening.credentials import code_prints_credentials, command_prints_credentials
+
     given = _with_command_as_text(arguments)
     if not isinstance(given, dict):
         return False
@@ -55,8 +57,14 @@ def prints_credentials(arguments: object) -> bool:
 
 
 def may_hold_contents(arguments: dict[str, object]) -> bool:
-    """False if the arguments are only paths and numbers."""
-    return any(not (isinstance(value, int) or key.lower().endswith(_PATH_SUFFIXES)) for key, value in arguments.items())
+    """False if the arguments are only paths, numbers and a command of one line that writes no file."""
+    for key, value in arguments.items():
+        if key in _COMMAND_KEYS and isinstance(value, str):
+            if any(sign in value.replace("2>&1", "").replace("2>/dev/null", "") for sign in _SIGNS_OF_WRITING):
+                return True
+        elif not (isinstance(value, int) or key.lower().endswith(_PATH_SUFFIXES)):
+            return True
+    return False
 
 
 def outline(arguments: object, names: SecretNames) -> object:
@@ -157,7 +165,10 @@ def _path_of_secret_hit(line: str, names: SecretNames) -> str:
         path = line[: mark.start()]
         # Without a line number or a folder, `event.key: ...` may as well be a line of code.
         is_evident = " " not in path and (mark[0] != ":" or "/" in path or path.startswith("."))
-        if (is_evident and names.by_name(path)) or (not is_evident and "*" not in path and names.on_disk(path)):
+        if is_evident and names.by_name(path):
+            return path
+        may_be_file = "*" not in path and ("." in path[-12:] or " " not in path or mark[0] != ":")
+        if not is_evident and may_be_file and names.on_disk(path):
             return path
         if mark[0].startswith(":"):
             break
