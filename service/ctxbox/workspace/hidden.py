@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 _MAX_FIXED_PARTS = 1000  # in a longer list, the matcher is the quicker
+_MAX_CANDIDATES = 10  # with more, one matcher for the whole list saves compiling one for each mix of its lines
 
 
 class HiddenRules:
@@ -40,6 +41,8 @@ class HiddenRules:
             candidates = lines
             if len(lines) <= _MAX_FIXED_PARTS:
                 candidates = tuple([line for line, part in fixed_parts if part in framed])
+            if len(candidates) > _MAX_CANDIDATES:
+                candidates = lines
             if candidates and any(map(_compile(candidates).match_file, spellings)):
                 return True
         return False
