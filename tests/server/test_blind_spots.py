@@ -51,6 +51,7 @@ async def run(client, code, language="shell", **arguments):
         ("shell", "cd logs; d=old; cat $d/1.log 2>&-; true", "logs/"),
         ("shell", "cat *.tmp | grep -c ERROR | cat", "debug.tmp"),
         ("shell", "grep -rl ERROR . | wc -l", "debug.tmp, logs/"),
+        ("shell", "rg -c ERROR; d=lo; echo ${d}gs/*", "logs/"),
         ("shell", "rg -u -c ERROR | wc -l", "logs/"),
         ("shell", "cd logs; test -e app.log; sleep 60", "logs/app.log"),
         ("python", "from glob import glob; print(glob('logs/*.json'))", "logs/"),
@@ -71,6 +72,7 @@ async def test_a_run_that_reaches_for_nothing_missing_has_a_clean_reply(remote, 
         searched = await run(client, "rg -l --sort=path ERROR; git status -s; git grep -c ERROR")
         assert searched.startswith("src/a.py\nsrc/a.py:1\n\nHidden") and NOT_MIRRORED not in searched
         assert await run(client, "grep -rl ERROR src; ls | wc -l; stat -c %s *.tmp") == "src/a.py\n4\n13\n"
+        assert "compiled files" in await run(client, "find src -name '*.pyc' | wc -l")
         assert await run(client, "test -e logs/never.log || echo absent") == "absent\n"
         assert await run(client, "import src.a; print({'customers': 1}['customers'])", "python") == "1\n"
         assert await run(client, "console.log(require('path').sep, !process.env)", "javascript") == "/ false\n"

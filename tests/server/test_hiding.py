@@ -83,6 +83,14 @@ async def test_deny_rules_count_in_every_folder_that_a_script_can_reach(agent, p
         assert await agent.run("echo ran") == "ran\n"
 
 
+async def test_a_subfolders_rule_under_the_home_folder_means_the_laptops_home(user, project):
+    rules = denying(f"~/{project.name}/hr/pay.csv")
+    write(project, {"hr/.claude/settings.json": rules, "hr/pay.csv": "canary", "hr/open.csv": "shown\n"})
+    async with user.bridge(project, env={"HOME": str(project.parent)}) as client:
+        reply = text_of(await client.call_tool("ctx_execute", {"language": "shell", "code": "cat hr/*.csv"}))
+    assert "shown\n" in reply and "canary" not in reply
+
+
 async def test_ordinary_secret_files_are_hidden_and_their_examples_are_not(agent, project):
     shown = ["secrets.py", "example.env", "terraform.tfvars.example", "kubeconfig.go", "credentials.example.json"]
     write(project, dict.fromkeys(SECRET_FILES, "canary") | dict.fromkeys(shown, "shown\n"))

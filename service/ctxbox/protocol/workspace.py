@@ -68,6 +68,7 @@ class Claim:
     fingerprint: str  # tells this folder from one with the same path on another machine
     hide: HideLists = ()  # from the configs and agents' settings that govern the folder
     checkout_hide: HideLists | None = None  # the same for the checkout around it, if scripts may see one
+    home: str = ""  # what `~` means in the rules that the server finds in subfolders
     elsewhere: dict[str, str] = field(default_factory=dict)  # the script's words for paths outside, and their targets
     mirror: MirrorClaim | None = None
     git: GitSettings = field(default_factory=GitSettings)
@@ -76,6 +77,7 @@ class Claim:
     def __post_init__(self) -> None:
         if not re.fullmatch(TIME_ZONE, self.time_zone):
             raise InvalidInputError("a time zone is a name such as America/Los_Angeles")
+        _check_paths("home", [self.home])
         _check_patterns(self.hide)
         _check_patterns(self.checkout_hide or ())
         _check_paths("paths outside the workspace", self.elsewhere.keys())

@@ -27,7 +27,7 @@ def rules_of_host_folder(workspace: HostFolder, folders: list[Folder], host_path
     folder = folders[-1]
     above = folders_above(top, host_paths)
     lists = _configs([*above, *folders])
-    home = _likely_home(top.on_host)
+    home = workspace.home or _likely_home(top.on_host)
     lists += [(folder.on_host, lines) for lines in workspace.hide or ()]
     lists += [(top.on_host, lines) for lines in workspace.checkout_hide or ()]
     if workspace.hide is None:  # a client can follow links and open files that the server cannot

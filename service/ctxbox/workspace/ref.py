@@ -16,6 +16,7 @@ class HostFolder:
     checkout_hide: HideLists | None = ()  # `hide` for the checkout around it; if unknown, that is not shown
     git: GitSettings = field(default_factory=GitSettings)
     time_zone: str = ""  # the laptop's
+    home: str = ""  # the user's home folder, if a client has named it
 
 
 @dataclass(frozen=True)

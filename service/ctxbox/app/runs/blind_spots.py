@@ -28,8 +28,9 @@ _WALKS = re.compile(
 )
 _TOOLS_OWN = re.compile(r"(^|/)(\.|node_modules|venv|.*\.egg-info)")  # seldom what was meant, so listed last
 _IMPORTS = re.compile(r"\b(import|require)\b")
-_LOOKS_AROUND = re.compile(rf"{_WALKS.pattern}|readdir|listdir|scandir|--no-ignore| -u+\b|\bls\b")
+_LOOKS_AROUND = re.compile(rf"{_WALKS.pattern}|readdir|listdir|scandir|--no-ignore| -u+\b|\bls\b|\$\S{{1,80}}/\*")
 _RIPGREP = re.compile(r"\brg\b")
+_CACHES = re.compile(r"\*\.(py[co]|o|class|sw[op])$|__pycache__|\.\w+_cache|\.DS_Store")
 _NAME = re.compile(r"[^\s/\"'`;|&<>(),:]+")
 _GIT = re.compile(r"""(?<![\w./-])git["',\s]""")
 _GIT_NOTES = {  # what a script that runs git must also have for the gap to matter, and what it is told
@@ -110,6 +111,8 @@ def _unmirrored(mirror: Mirror, script: str, result: Result, stderr: str) -> str
         return f"Not mirrored, because git ignores it: {paths}. To read it, run ctx_execute with it in `include`."
     if any(access.act is Act.UNSEEN for access in result.accesses):
         return "Files that git ignores are not mirrored, and were too many to watch; name any you need in `include`."
+    if any(map(_CACHES.search, path_words(script))):  # they have no placeholders
+        return "A mirror lacks the caches and compiled files that git ignores, unless `include` names them."
     return ""
 
 

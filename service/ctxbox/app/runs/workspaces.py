@@ -91,5 +91,11 @@ async def _folder_of(caller: Caller, attribution: Attribution) -> str | None:
 
 def _host_folder(caller: Caller, claim: Claim) -> HostFolder:
     return HostFolder(
-        claim.folder, tuple(caller.identity.roots), claim.hide, claim.checkout_hide, claim.git, claim.time_zone
+        claim.folder,
+        tuple(caller.identity.roots),
+        claim.hide,
+        claim.checkout_hide,
+        claim.git,
+        claim.time_zone,
+        claim.home,
     )

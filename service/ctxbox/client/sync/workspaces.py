@@ -168,6 +168,7 @@ def _claim(around: Surroundings, script: str) -> Claim:
         fingerprint=fingerprint(status),
         hide=around.hide_lists(around.folder),
         checkout_hide=around.hide_lists(around.top) if around.subfolder else None,
+        home=os.path.expanduser("~"),
         elsewhere=paths_elsewhere(script, around.folder),
         time_zone=time_zone(),
     )
