@@ -134,6 +134,18 @@ async def test_subagents_side_requests_rewinds_and_forks_each_get_their_own_hist
     assert "bandicoot" in await call(user, developer, "ctx_read", handle=first_handle(model.bodies[-1]))
 
 
+def test_a_resume_without_wrap_is_told_that_the_whole_history_is_sent(developer, model):
+    def resume(session="s1", **env):
+        return developer.hook("SessionStart", agent="codex", session=session, source="resume", env=env).stdout
+
+    developer.hook("UserPromptSubmit", agent="codex", prompt="Never touch the ledger")
+    with wrapping(developer, model.url) as gateway:
+        gateway.send(long_history())
+    reply = json.loads(resume())
+    assert "whole history is sent" in reply["systemMessage"] and "ledger" in str(reply["hookSpecificOutput"])
+    assert "whole history" not in resume("never folded") + resume(CTXBOX_WRAPPED=gateway.env["CTXBOX_WRAPPED"])
+
+
 def test_a_fold_that_the_provider_refuses_is_withdrawn(developer, model):
     history = long_history()
     with wrapping(developer, model.url) as gateway:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from ctxbox.client.http.connection import workspace_headers
 from tests.support.developer import Developer
 from tests.support.projects import commit_all, git, write
 from tests.support.server import eventually, text_of
@@ -72,6 +73,22 @@ async def test_a_new_session_starts_clean_and_finds_the_old_one_only_when_it_ask
         assert RULE in await ann.search(name) and RULE in await ann.search(name, "totals")
     assert "Feed the wombat" in await ann.search("session")
     assert "no session" in await ann.search("other-project")
+
+
+async def test_a_submodule_finds_the_sessions_of_its_project_and_a_nested_checkout_does_not(ann, monkeypatch):
+    monkeypatch.setenv("CTXBOX_HOME", str(ann.client_home))
+    for folder in (ann.home / "library", ann.project / "nested"):
+        folder.mkdir()
+        git(folder, "init", "-q")
+        commit_all(write(folder, {"a.txt": "a"}))
+    git(
+        ann.project, "-c", "protocol.file.allow=always", "submodule", "add", str(ann.home / "library"), "vendor/library"
+    )
+    ann.events(YESTERDAY)
+    for folder, is_found in (("vendor/library", True), ("nested", False)):
+        async with ann.user.http(headers=workspace_headers(str(ann.project / folder))) as client:
+            found = text_of(await client.call_tool("ctx_search", {"source": "history", "queries": ["wombat"]}))
+        assert (RULE in found) == is_found
 
 
 async def test_later_events_of_an_earlier_session_are_found_too(ann):

@@ -106,6 +106,16 @@ def test_a_fold_outlasts_a_resume_a_rewind_and_a_fork_whose_parent_has_expired(a
     assert not agent.compactions and len(agent.notices) == 1
 
 
+def test_a_fork_has_its_parents_words_after_a_summary_and_no_other_sessions(agent):
+    agent.converse(iter([Say("Noted.")]), "Never touch the ledger.")
+    parent = agent.session
+    agent.converse(iter([Say("Noted too.")]), "In another session: always use tabs, and never use spaces.")
+    flags = ("--resume", parent, "--fork-session")
+    agent.converse(iter([Say("Going on.")]), "/compact briefly", "Go on", flags=flags)
+    snapshot = agent.request.rpartition("<session_knowledge")[2]
+    assert agent.compactions and "Never touch the ledger." in snapshot and "use tabs" not in agent.request
+
+
 def test_a_prompt_folds_a_long_context_early_and_old_images_become_lines(agent, developer):
     (developer.project / "shot.png").write_bytes(png())
     source = {"type": "base64", "media_type": "image/png", "data": base64.b64encode(png()).decode()}

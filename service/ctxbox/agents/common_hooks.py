@@ -32,7 +32,9 @@ def report(payload: Payload, observation: seen.Observation | None, dialect: Dial
     is_subagents_own_list = bool(subagent) and isinstance(action, seen.UpdateTasks) and action.replaces_all
     observations = () if observation is None or is_subagents_own_list else (observation,)
     restricted = dialect.may_lack_our_tools(payload)
-    return Report(text(payload, "session_id"), observations, subagent, restricted, narration=_narration(payload))
+    session = text(payload, "session_id")
+    parent = text(payload, "parent_session_id")
+    return Report(session, observations, subagent, restricted, parent=parent, narration=_narration(payload))
 
 
 def _narration(payload: Payload) -> tuple[seen.Narrated, ...]:

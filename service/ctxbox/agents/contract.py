@@ -43,6 +43,7 @@ class Report:
     observations: tuple[Observation, ...] = ()
     subagent: str = ""
     restricted: bool = False  # the caller may lack our MCP tools, so nothing may send it to them
+    parent: str = ""  # the session that this one is a fork of, at its start
     reuses_id: bool = True  # a new start under a known id is a new conversation, not a start that came late
     narration: tuple[Narrated, ...] = ()  # said before the observations
 

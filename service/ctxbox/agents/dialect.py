@@ -90,6 +90,8 @@ class Dialect:
         shell_variable: str = "",
         captures_in_file: bool = False,
         guests: dict[str, str] | None = None,
+        has_mod: bool = False,
+        parent_of_fork: Callable[[Json], str] = lambda event: "",
         machine_prompts: tuple[str, ...] = (),
         transcript_message: Callable[[dict[str, Any]], Any] | None = None,
         summary_in_request: Callable[[Json], str] | None = None,
@@ -116,6 +118,8 @@ class Dialect:
         self.rules_files = rules_files  # for an agent that does not report which rules it loaded
         self.hooks_file = hooks_file  # a guest's own, which makes the hooks that it borrows needless
         self.guests = guests or {}  # agents that also run this one's hooks, each with a field that only it sends
+        self.has_mod = has_mod  # it folds by itself, and never goes through the gateway
+        self.parent_of_fork = parent_of_fork  # given a session's start, the id of the session that it continues
         self._machine_prompts = machine_prompts  # how the prompts start that the agent writes by itself
         # The message in a record of its transcript, for an agent whose hooks omit what it says in mid-turn.
         self.transcript_message = transcript_message

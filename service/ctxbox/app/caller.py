@@ -16,3 +16,4 @@ class Caller:
     meta: Mapping[str, Any] = field(default_factory=dict)  # an MCP call's `_meta`
     project: str | None = None
     checkout: str | None = None
+    superproject: str | None = None  # if the checkout is a submodule

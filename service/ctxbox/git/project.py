@@ -28,6 +28,15 @@ def project_id(folder: str) -> str:
     return project_of(Repository(checkout_root(folder)))
 
 
+def superproject_id(folder: str) -> str:
+    """The id of the project whose submodule holds this folder, or nothing."""
+    root = checkout_root(folder)
+    outer = checkout_root(os.path.dirname(root))
+    modules = os.path.realpath(os.path.join(git_folder(outer), "modules"))
+    is_submodule = os.path.realpath(git_folder(root)).startswith(modules + os.sep)
+    return project_id(outer) if is_submodule else ""
+
+
 def current_branch(root: str) -> str:
     """The checkout's branch, its abbreviated commit if it is on none, or nothing outside git."""
     git = git_folder(root)

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from ctxbox.app.caller import Caller
 from ctxbox.app.validation import validating
 from ctxbox.base.errors import InvalidInputError
-from ctxbox.protocol.headers import CHECKOUT_HEADER, PROJECT_HEADER, WORKSPACE_HEADER
+from ctxbox.protocol.headers import CHECKOUT_HEADER, PROJECT_HEADER, SUPERPROJECT_HEADER, WORKSPACE_HEADER
 from ctxbox.server.bodies import read_body
 from ctxbox.server.services import Services
 
@@ -31,7 +31,8 @@ def caller_of(request: Request, meta: Mapping[str, Any] | None = None) -> Caller
         raise InvalidInputError(f"{PROJECT_HEADER} must be at most 200 printable characters")
     workspace = _header_text(request, WORKSPACE_HEADER)
     checkout = _header_text(request, CHECKOUT_HEADER)
-    return Caller(request.scope["identity"], workspace, meta or {}, project, checkout)
+    superproject = _header_text(request, SUPERPROJECT_HEADER)
+    return Caller(request.scope["identity"], workspace, meta or {}, project, checkout, superproject)
 
 
 def _header_text(request: Request, name: str) -> str | None:

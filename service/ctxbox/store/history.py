@@ -33,9 +33,11 @@ class SessionDocument:
     holds_events: bool  # or else one of the session's outputs
 
 
-async def readable_sessions(database: Database, user_id: int, *, project: str | None) -> list[ReadableSession]:
-    """The user's own in this project, if one is given, and all that are shared with them."""
-    parameters = {"user_id": user_id, "project": project, "limit": MAX_HISTORY_SESSIONS}
+async def readable_sessions(
+    database: Database, user_id: int, *, project: str | None, superproject: str | None = None
+) -> list[ReadableSession]:
+    """The user's own in the projects that are given, and all that are shared with them."""
+    parameters = {"user_id": user_id, "project": project, "superproject": superproject, "limit": MAX_HISTORY_SESSIONS}
     return [ReadableSession(**row) for row in await database.fetch(_QUERIES["readable"], parameters)]
 
 

@@ -10,7 +10,7 @@ from ctxbox.sessions.events import Category, Event
 from ctxbox.store.database import Connection, Database
 from ctxbox.store.queries import load_queries
 
-_QUERIES = load_queries("recording")
+_QUERIES = load_queries("recording") | load_queries("forks")
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,13 @@ class SessionWriter:
             keys=[event.key for event in events],
             states=[event.state for event in events],
         )
+
+    async def inherit(self, fork: OpenSession, parent: SessionKey) -> None:
+        """Give a fork a copy of its parent's events."""
+        for row in await self._run("events_of_parent", **asdict(parent)):
+            fork.added.append(
+                (row["created_at"], Event(Category(row["category"]), row["text"], row["key"], row["state"]))
+            )
 
     async def supersede(self, key: SessionKey) -> None:
         await self._run("supersede", **asdict(key))

@@ -2,6 +2,7 @@
 
 import json
 
+from ctxbox.agents.claude_code.forks import parent_of
 from ctxbox.agents.dialect import FILE_CHANGE, Dialect, Json, Tool
 from ctxbox.base.small_files import read_bytes
 
@@ -73,6 +74,8 @@ DIALECT = Dialect(
     shell_variable="CLAUDECODE",
     captures_in_file=True,
     guests={"cursor": "cursor_version", "vscode": "timestamp"},
+    has_mod=True,
+    parent_of_fork=parent_of,
     machine_prompts=(TASK_NOTIFICATION,),
     transcript_message=_transcript_message,
     with_whole_result=_with_whole_result,

@@ -43,7 +43,11 @@ class _Recorder:
         self._open: dict[tuple[str, str], OpenSession] = {}
 
     async def add(self, delivery: Delivery) -> None:
+        if delivery.report.parent:
+            await self.save()  # the parent's last events may be in this batch
         session = await self._session(delivery)
+        if delivery.report.parent:
+            await self._writer.inherit(session, SessionKey(delivery.project, delivery.agent, delivery.report.parent))
         observations = [*delivery.report.narration, *delivery.report.observations]
         # A subagent may have a worktree of its own, and a visit to another project is no move.
         if not delivery.report.subagent and delivery.project == session.project:

@@ -33,6 +33,10 @@ class Attribution:
         self._session: CurrentSession | None = None
         self._finding = asyncio.Lock()
 
+    @property
+    def superproject(self) -> str | None:
+        return self._caller.superproject
+
     async def session(self) -> CurrentSession | None:
         """The session that the request is tied to, or None unless there is exactly one."""
         async with self._finding:

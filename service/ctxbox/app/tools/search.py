@@ -74,7 +74,9 @@ class Searching:
 
     async def _look_back(self, owner: Owner, call: Call, wanted: SearchRequest, source: str) -> Reply:
         """For a source that is the history or a session in it, and otherwise part of a label."""
-        sessions = await readable_sessions(self._database, owner.user_id, project=owner.project)
+        sessions = await readable_sessions(
+            self._database, owner.user_id, project=owner.project, superproject=call.attribution.superproject
+        )
         history = History(sessions, await call.session_id())
         if source == _HISTORY:
             if wanted.has_queries:

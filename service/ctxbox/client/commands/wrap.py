@@ -23,6 +23,7 @@ from ctxbox.client.gateway.saved_folds import folds_of
 from ctxbox.client.gateway.serving import repeating, serve
 from ctxbox.client.gateway.tally import Tally
 from ctxbox.client.gateway.threads import Thread
+from ctxbox.client.hook.unwrapped import WRAPPED_VARIABLE
 from ctxbox.client.http.connection import Server, require_login
 from ctxbox.client.init.mods import variables_that_load
 from ctxbox.client.init.ownership import is_wired
@@ -112,7 +113,7 @@ def _start_gateway(route: Route, stack: contextlib.ExitStack) -> Launch:
         stack.callback(lambda: say(f"ctxbox: {tally.line(rewriter.trouble)}"))
         stack.push(started.pop_all())
     launch = route.launch(url)
-    return Launch(launch.words, {**launch.variables, **_around_proxies()})
+    return Launch(launch.words, {**launch.variables, WRAPPED_VARIABLE: "1", **_around_proxies()})
 
 
 def _around_proxies() -> dict[str, str]:

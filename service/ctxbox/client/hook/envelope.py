@@ -60,6 +60,8 @@ def build_envelope(agent: str, event: Json, *, may_replace: bool = False) -> Env
     sent, has_all_text = outgoing(whole or event, dialect, names, root, to_replace=whole is not None)
     if narration := unsent_narration(event, dialect, markers):
         sent["narration"] = narration
+    if parent := dialect.parent_of_fork(event):
+        sent["parent_session_id"] = parent
     first = _cut_fields(sent, *_FIRST_CUT)
     envelope.event = safe = scrub_record(first)
     envelope.whole = whole is not None and "tool_response" in sent and first == sent

@@ -14,6 +14,7 @@ from ctxbox.client.hook.markers import session_markers
 from ctxbox.client.hook.owed_snapshot import OwedSnapshot
 from ctxbox.client.hook.prompt_signal import SIGNALLED_EVENTS, PromptSignal
 from ctxbox.client.hook.spool import Spool
+from ctxbox.client.hook.unwrapped import with_warning
 from ctxbox.protocol.hooks import PROBE_KEY, Envelope
 
 
@@ -40,7 +41,7 @@ def handle(agent: str, payload: Json, *, borrowed: bool) -> str:
     if not reply and dialect.can_warn(payload) and (warning := spool.claim_warning()):
         print(f"ctxbox: {warning}", file=sys.stderr)
         return json.dumps({"systemMessage": f"ctxbox: {warning}"})
-    return dialect.completed_reply(reply or "", payload)
+    return with_warning(dialect.completed_reply(reply or "", payload), dialect, payload)
 
 
 def _is_of_use(dialect: Dialect, payload: Json) -> bool:

@@ -21,8 +21,8 @@ from ctxbox.base.errors import (
 from ctxbox.client.credentials import Login, load_login
 from ctxbox.client.http import tls
 from ctxbox.client.http.proxies import proxy_for
-from ctxbox.git.project import checkout_root, project_id
-from ctxbox.protocol.headers import CHECKOUT_HEADER, PROJECT_HEADER, WORKSPACE_HEADER
+from ctxbox.git.project import checkout_root, project_id, superproject_id
+from ctxbox.protocol.headers import CHECKOUT_HEADER, PROJECT_HEADER, SUPERPROJECT_HEADER, WORKSPACE_HEADER
 from ctxbox.protocol.version import PROTOCOL, PROTOCOL_HEADER, refusal_of_server
 
 _CONNECT_SECONDS = 10
@@ -49,6 +49,8 @@ def require_login() -> Login:
 
 def workspace_headers(folder: str) -> dict[str, str]:
     values = {WORKSPACE_HEADER: folder, PROJECT_HEADER: project_id(folder), CHECKOUT_HEADER: checkout_root(folder)}
+    if superproject := superproject_id(folder):
+        values[SUPERPROJECT_HEADER] = superproject
     return {name: quote(value, errors="surrogateescape") for name, value in values.items()}
 
 

@@ -1,5 +1,5 @@
 -- name: readable
--- A user's sessions in a project, and those shared with them from any; most recently active first.
+-- A user's sessions in a project and in the one that holds it, and those shared with them from any; most recently active first.
 -- One that holds only its rules and its branch has no work in it.
 SELECT s.id, s.user_id AS owner_id, agent_session_id, agent, project, branch, last_seen_at,
     extract(epoch FROM now() - last_seen_at)::float8 AS age_seconds,
@@ -8,7 +8,7 @@ SELECT s.id, s.user_id AS owner_id, agent_session_id, agent, project, branch, la
         AS goal
 FROM sessions s JOIN users ON users.id = s.user_id
 WHERE s.id IN (
-    SELECT id FROM sessions WHERE user_id = %(user_id)s AND project = %(project)s
+    SELECT id FROM sessions WHERE user_id = %(user_id)s AND project IN (%(project)s, %(superproject)s)
     UNION ALL
     SELECT session_id FROM session_shares WHERE user_id = %(user_id)s
 ) AND EXISTS (SELECT FROM events WHERE session_id = s.id AND category <> 'rule' AND state <> 'branch')

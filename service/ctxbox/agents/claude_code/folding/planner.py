@@ -23,7 +23,10 @@ def plan_fold(request: Json, archive: Archive, *, with_summary: bool) -> tuple[r
     if obstacle := read_back.obstacle(request, conversation.history):
         raise CannotFoldError(obstacle)
     max_tokens = _room_tokens(request, conversation) - with_summary * _SUMMARY_TOKENS
-    folded = compaction.fold(conversation.history, archive, max_tokens=max(max_tokens, 0))
+    least_freed = CLAUDE_CODE.least_freed_tokens if request["isEarly"] else 0
+    folded = compaction.fold(
+        conversation.history, archive, max_tokens=max(max_tokens, 0), least_freed_tokens=least_freed
+    )
     plan = rows.write(conversation, folded)
     if fault := fault_in(plan, conversation):
         raise CannotFoldError(f"its plan had {fault}")
@@ -38,10 +41,7 @@ def _room_tokens(request: Json, conversation: rows.Conversation) -> int:
     # Claude Code may compact far below the large window that it reports. Then only the present size is known to fit.
     window = min(int(request["window"]), max(CLAUDE_CODE.window_tokens, fixed + tokens + CLAUDE_CODE.reserved_tokens))
     free = max(_RESPONSES_OF_ROOM * _tokens_per_response(conversation.history), _LEAST_ROOM_TOKENS)
-    room = window - CLAUDE_CODE.reserved_tokens - fixed - free
-    if request["isEarly"]:
-        return min(room, tokens - CLAUDE_CODE.least_freed_tokens)
-    return room
+    return window - CLAUDE_CODE.reserved_tokens - fixed - free
 
 
 def _tokens_per_response(history: History) -> int:

@@ -36,25 +36,31 @@ class Conversation:
 def read(rows: Sequence[Json], messages: Sequence[Json]) -> Conversation:
     """Raises `CannotFoldError` if the two views do not agree."""
     hidden = _Hidden(messages, prompts={row["text"].strip() for row in rows if row["role"] == "user"})
-    history = History()
+    items: list[Item] = []
     for number, row in enumerate(rows):
-        items_of = _models_items if row["role"] == "assistant" else _users_items
-        for item in items_of(number, row, hidden):
-            history.append(item)
-    return Conversation(rows, history, hidden.attached_bytes)
+        if row["role"] == "user":
+            items += _users_items(number, row, hidden)
+            continue
+        items += _models_items(number, row)
+        next_message = hidden.message_after(row["text"])
+        has_row = number + 1 < len(rows) and rows[number + 1]["role"] == "user"
+        if next_message and not has_row:
+            items.append(_untyped(next_message))
+    return Conversation(rows, History(items), hidden.attached_bytes)
 
 
-def _models_items(number: int, row: Json, hidden: "_Hidden") -> Iterator[Item]:
+def _models_items(number: int, row: Json) -> Iterator[Item]:
     if row["text"].strip():
         yield Item(MessageKind.REPLY, row["text"], number)
     for call in row["toolUses"]:
-        yield Item(
-            MessageKind.CALL, "", number, call_id=call["tool_use_id"], tool=call["tool"], arguments=call["input"]
-        )
-    if text := hidden.message_after(row["text"]):
-        kind = user_kind(text, None)
-        # The user did not type it, so it is no prompt.
-        yield Item(kind if kind is MessageKind.REPORT else MessageKind.NOTICE, text)
+        call_id = call["tool_use_id"]
+        yield Item(MessageKind.CALL, "", number, call_id=call_id, tool=call["tool"], arguments=call["input"])
+
+
+def _untyped(text: str) -> Item:
+    """A message in the user's voice that has no row, such as a hook's feedback or a scheduled prompt."""
+    is_report = user_kind(text, None) is MessageKind.REPORT
+    return Item(MessageKind.REPORT if is_report else MessageKind.NOTICE, text)
 
 
 def _users_items(number: int, row: Json, hidden: "_Hidden") -> Iterator[Item]:
@@ -73,13 +79,15 @@ class _Hidden:
         self._results: dict[str, Item] = {}
         self._images: defaultdict[str, deque[list[str]]] = defaultdict(deque)
         self._messages_after: defaultdict[str, deque[str]] = defaultdict(deque)
-        for earlier, message in pairwise([{"content": []}, *messages]):
-            if message["role"] != "user":
-                continue
+        for message, following in pairwise([*messages, {"content": []}]):
             blocks = message["content"]
-            self._read_blocks(blocks)
-            if replies := _texts(earlier["content"][-1:]):
-                self._messages_after[replies[0].strip()].append("" if self._has_row(blocks) else _joined(blocks))
+            if message["role"] == "user":
+                self._read_blocks(blocks)
+                continue
+            for block in blocks:
+                if block["type"] == "text":
+                    after = _joined(following["content"]) if block is blocks[-1] else ""
+                    self._messages_after[block["text"].strip()].append(after)
 
     def result(self, call_id: str) -> Item:
         if call_id not in self._results:
@@ -92,7 +100,7 @@ class _Hidden:
         return tuple(found.popleft()) if found else ()
 
     def message_after(self, reply: str) -> str:
-        """The message that followed a reply, if it has no row: a hook's feedback, say, or a scheduled prompt."""
+        """The text of the next message, if this reply ended its own."""
         found = self._messages_after[reply.strip()]
         return found.popleft() if found else ""
 
@@ -116,12 +124,6 @@ class _Hidden:
             else:
                 self.attached_bytes += len(text.encode(errors="replace"))
 
-    def _has_row(self, blocks: Sequence[Json]) -> bool:
-        text = _joined(blocks)
-        has_result = any(block["type"] == "tool_result" for block in blocks)
-        lines = [line for each in _texts(blocks) if not each.startswith(_REMINDER) and (line := each.strip())]
-        return has_result or not text or any(line in prompt for line in lines for prompt in self._prompts)
-
 
 def _result(block: Json) -> Item:
     parts = block["content"]
@@ -134,12 +136,8 @@ def _result(block: Json) -> Item:
     )
 
 
-def _texts(blocks: Sequence[Json]) -> list[str]:
-    return [block["text"] for block in blocks if block["type"] == "text"]
-
-
 def _joined(blocks: Sequence[Json]) -> str:
-    return "\n".join(_texts(blocks))
+    return "\n".join(block["text"] for block in blocks if block["type"] == "text")
 
 
 def write(conversation: Conversation, folded: Compaction) -> Plan:
