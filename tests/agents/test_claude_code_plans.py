@@ -56,6 +56,7 @@ class Views:
 
     def plan(self, archive=None, **changes):
         request = {"rows": self.rows, "messages": self.messages, "window": 200_000, "categories": []}
+        request |= {"trigger": "auto", "rowsAfterLastFold": 0}
         request |= {"permission": "allow", "isAttended": False, "isEarly": False, "subagent": ""} | changes
         return planner.plan_fold(request, archive or MemoryArchive(), with_summary=False)[0]
 
@@ -93,6 +94,9 @@ def test_views_that_disagree_give_no_plan():
     ("changes", "refusal"),
     [
         ({"permission": "ask", "isAttended": True}, None),
+        ({"rowsAfterLastFold": 9}, None),
+        ({"rowsAfterLastFold": 11}, "filled again"),
+        ({"rowsAfterLastFold": 11, "trigger": "manual"}, None),
         ({"permission": "ask"}, "may not call"),
         ({"permission": "deny", "isAttended": True}, "may not call"),
         ({"permission": "missing"}, "lacks the tool"),

@@ -8,7 +8,8 @@ import zlib
 
 import pytest
 
-from tests.support.long_sessions import LongSession
+from ctxbox.folding.policy import CLAUDE_CODE
+from tests.support.long_sessions import FILE_TOKENS, FOLD_TOKENS, LongSession
 from tests.support.real_agents import Call, Say
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
@@ -62,7 +63,7 @@ def test_a_long_turn_folds_several_times_keeps_the_users_words_and_reads_back(ag
         yield Say("Done.")
 
     agent.converse(script(), "Fix the cart, as in @brief.txt")
-    assert not agent.compactions and 150_000 < max(agent.sizes) < 180_000
+    assert not agent.compactions and abs(max(agent.sizes) - FOLD_TOKENS) < FILE_TOKENS
     assert "BEAST" in (project / "part1.py").read_text()
     (notice,) = agent.notices
     assert "tokens of older tool calls" in notice
@@ -70,7 +71,7 @@ def test_a_long_turn_folds_several_times_keeps_the_users_words_and_reads_back(ag
     assert "pushed with" in stored and TOKEN not in stored and "quokka-of-the-mod" not in stored
 
 
-def test_a_fold_outlasts_a_resume_a_rewind_and_a_fork_whose_parent_has_expired(agent, developer, server):
+def test_a_fold_outlasts_a_resume_a_rewind_and_a_fork_which_holds_it_from_its_start(agent, developer, server):
     def first():
         yield from agent.read_until_folded()
         yield Say("Read them.")
@@ -123,24 +124,21 @@ def test_a_prompt_folds_a_long_context_early_and_old_images_become_lines(agent, 
 
     def script():
         yield look
-        for _ in range(3):
-            yield agent.read(files=2)
+        yield from agent.read_past(CLAUDE_CODE.between_turns_tokens - FILE_TOKENS)
         yield Say("Under the size for an early fold.")
         assert not agent.handle
-        for _ in range(2):
-            yield agent.read()
+        yield from agent.read_past(CLAUDE_CODE.between_turns_tokens)
         yield look
         assert images_in(agent) == 3
         yield Say("Over it.")
         assert agent.handle and "The third prompt" in agent.request and "Over it." in agent.request
         assert images_in(agent) == 1 and "ctxbox removed 1 old image" in agent.request
         handle = agent.handle
-        for _ in range(2):
-            yield agent.read()
+        yield from agent.read_past(CLAUDE_CODE.when_cold_tokens)
         assert agent.handle == handle  # the window is the usual one again
         agent.caches = False
         yield Say("The cache has expired.")
-        assert agent.handle != handle and agent.sizes[-2] < 130_000
+        assert agent.handle != handle and agent.sizes[-2] < CLAUDE_CODE.between_turns_tokens
         yield Say("Done.")
 
     picture = [{"type": "image", "source": source}, {"type": "text", "text": "Match this design"}]
@@ -169,6 +167,7 @@ def test_compact_folds_once_with_both_copies_of_the_mod_and_summarises_if_given_
     def script():
         for _ in range(3):
             yield agent.read(files=2)
+        agent.claimed_tokens = 50_000  # so that no prompt folds it
         yield Say("Read them.")
         assert agent.handle and "Read them." in agent.request and not agent.compactions
         yield Say("Folded.")
@@ -203,7 +202,7 @@ def test_what_follows_a_reply_without_being_a_prompt_survives_a_fold(agent, deve
     def script():
         for _ in range(3):
             yield agent.read(files=2)
-        agent.claimed_tokens = 170_000
+        agent.claimed_tokens = FOLD_TOKENS + 1000
         yield Say("Finished.")
         assert agent.handle and agent.request.count("Run the linter first") >= 1
         yield Say("Linted.")

@@ -8,10 +8,10 @@ import pytest
 from ctxbox.client.gateway.fold_files import has_folds, name_of
 from tests.support.developer import Developer
 from tests.support.http_stub import http_stub
-from tests.support.long_sessions import LongSession
+from tests.support.long_sessions import FOLD_TOKENS, LongSession
 from tests.support.real_agents import Call, Say
 
-OVER_OUR_WINDOW = 175_000
+OVER_OUR_WINDOW = FOLD_TOKENS + 8000
 OVER_ITS_OWN = 980_000
 MOD = ".claude/skills/ctxbox-fold/hooks/ctxbox.js"
 
@@ -118,7 +118,7 @@ def test_a_full_quota(start_server, project):
             if len(agent.notices) > 1:
                 break
         yield from agent.fill_to(OVER_OUR_WINDOW)
-        assert agent.sizes[-1] > 160_000 and agent.handle
+        assert agent.sizes[-1] > FOLD_TOKENS and agent.handle
         yield from agent.read_back(1)
         yield Say("Done.")
 
@@ -128,13 +128,27 @@ def test_a_full_quota(start_server, project):
 
 def test_a_plan_that_frees_too_little(agent):
     def script():
-        for _ in range(8):
+        for _ in range(6):
             yield agent.read()
         assert not agent.handle and not agent.compactions and agent.sizes[-1] > OVER_OUR_WINDOW
         yield Say("Done.")
 
-    agent.converse(script(), "Read the parts. " + "These words must stay. " * 11_000)
+    agent.converse(script(), "Read the parts. " + "These words must stay. " * 8500)
     assert "must stay" in agent.notices[0]
+
+
+def test_a_context_that_fills_again_at_once_gets_room_and_no_error(agent):
+    def script():
+        for _ in range(6):
+            yield agent.read(files=3)
+            yield agent.read(files=3)
+            if len(agent.notices) > 1:
+                break
+        assert agent.sizes[-1] > FOLD_TOKENS and not agent.compactions
+        yield Say("Done.")
+
+    agent.converse(script(), "Read the parts")
+    assert "filled again" in agent.notices[1]
 
 
 def test_a_model_that_may_not_read_back(agent, developer):

@@ -7,12 +7,14 @@ import json
 import re
 import subprocess
 
+from ctxbox.folding.policy import CLAUDE_CODE
 from tests.support.histories import signature_for
 from tests.support.http_stub import http_stub
 from tests.support.real_agents import SUMMARY, Call, ClaudeCode, Say, _stream
 
 INDEX = re.compile(r"\[ctxbox folded calls [^\"]*\"(out_\w{16})#")
 FILE_TOKENS = 14_000
+FOLD_TOKENS = CLAUDE_CODE.window_tokens - CLAUDE_CODE.reserved_tokens
 
 
 class LongSession(ClaudeCode):
@@ -69,6 +71,10 @@ class LongSession(ClaudeCode):
             if self.handle != before:
                 return
         raise AssertionError(f"no fold at {self.sizes[-1]:,} tokens: {self.notices}")
+
+    def read_past(self, tokens):
+        while self.sizes[-1] <= tokens:
+            yield self.read()
 
     def fill_to(self, tokens):
         """A cheap way to a full context: one small call, with a model that claims that size."""

@@ -48,7 +48,7 @@ def for_report(report: Exchange, *, quoting: bool) -> Entry:
 
 def for_exchange(exchange: Exchange, *, quoting: bool) -> Entry:
     """For a reply or a call. Without `quoting`, only the stored text has any of the result."""
-    words = _LINK.sub(r"\1", exchange.words).replace("**", "")
+    words = _LINK.sub(r"\1", clean(exchange.words)).replace("**", "")
     if not exchange.tool:
         return _completed(Entry(EntryKind.REPLY, words=both_ends(words, _WORDS_BYTES)), exchange)
     entry = _for_call(exchange, quoting)

@@ -19,6 +19,7 @@ let hasBegun = false
 let mayLower = true // false from a failed fold until one succeeds
 let mayFoldEarly = true // the same, for a fold ahead of the window
 let usualWindow // ours while no early fold is due; undefined where Claude Code's own applies
+const rowsAfterLastFold = new Map() // by subagent, and under undefined for the main conversation
 const unfolded = new Set() // running subagents that could not be folded. All share one window
 
 export function register(on) {
@@ -60,6 +61,7 @@ export function register(on) {
     const isEarly = window === LEAST_WINDOW && !e.agentId
     if (window) await setWindow($, currentWindow())
     const answer = await fold($, e, isEarly).catch(() => ({}))
+    rowsAfterLastFold.set(e.agentId, answer.messages?.length)
     if (answer.messages) {
       if (!e.agentId) mayLower = mayFoldEarly = true
       return { messages: [...(answer.summary ? await summaryOf(e, next) : []), ...answer.messages] }
@@ -83,6 +85,7 @@ async function followSession($) {
   if (id === session) return
   session = id
   unfolded.clear()
+  rowsAfterLastFold.clear()
   hasBegun = false
   mayLower = mayFoldEarly = true
   asked = ask($, { event: "start" }, START_WAIT_MS)
@@ -140,6 +143,8 @@ async function fold($, e, isEarly) {
     permission: reading.decision,
     isAttended,
     isEarly,
+    trigger: e.trigger,
+    rowsAfterLastFold: rowsAfterLastFold.get(e.agentId) ?? 0,
     window: breakdown.rawMaxTokens,
     categories: breakdown.categories,
     rows: e.messages.map((row) => ({
