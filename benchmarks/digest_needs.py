@@ -3,7 +3,9 @@
 import gzip
 import hashlib
 import json
+import random
 import re
+import subprocess
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +34,7 @@ class Output:
     text: str
     needs: list[Need]
     held_out: bool
+    is_green: bool = False
 
     def is_served_by(self, digest: str) -> bool:
         return not any(need.missing(digest) for need in self.needs)
@@ -50,8 +53,31 @@ def load_outputs() -> list[Output]:
     return outputs
 
 
+def load_public_outputs(folder: Path) -> list[Output]:
+    """`folder` holds a clone of each repository, as `owner+name`. A seeded draw holds out a third of the outputs."""
+    labels = tomllib.loads((CORPUS / "public.toml").read_text(encoding="utf-8"))
+    held_out = random.Random(1).sample(sorted(labels), len(labels) // 3)
+    outputs = []
+    for name, label in labels.items():
+        clone = folder / label["repository"].replace("/", "+")
+        content = subprocess.check_output(["git", "-C", clone, "show", f"{label['commit']}:{label['path']}"])
+        text = content.decode(errors="replace")
+        needs = [_need(name, text.replace("\r\n", "\n"), **need) for need in label["needs"]]
+        outputs.append(Output(name, "", text, needs, name in held_out, label.get("green", False)))
+    return outputs
+
+
 def _need(
-    name: str, text: str, *, what: str, pattern: str, count: int = 0, within: int = 500, numbered: bool = False
+    name: str,
+    text: str,
+    *,
+    what: str,
+    pattern: str,
+    count: int = 0,
+    within: int = 500,
+    numbered: bool = False,
+    first: int = 0,
+    largest: int = 0,
 ) -> Need:
     plain = COLOUR.sub("", text)
     facts = []
@@ -60,7 +86,9 @@ def _need(
         facts.append((*match.groups(), *line))
     if not facts or (count and len(facts) != count):
         raise ValueError(f"{name}: the pattern for {what} finds {len(facts)} facts, not {count or 'some'}")
-    return Need(what, frozenset(facts), within)
+    if largest:
+        facts.sort(key=lambda fact: -float(fact[0]))
+    return Need(what, frozenset(facts[: first or largest or None]), within)
 
 
 def _has(shown: str, fact: Fact, within: int) -> bool:

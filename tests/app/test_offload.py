@@ -85,3 +85,16 @@ async def test_an_output_that_cannot_be_stored_is_still_shortened_and_says_why_i
     words = await offload.shorten(OWNER, kept, limit_bytes=2000)
     assert "FAILED: walrus" in words and "could not be stored" in words and "the limit is 100" in words
     assert "out_" not in words and len(words.encode()) <= 2000
+
+
+@pytest.mark.parametrize(
+    ("lines", "shows_whole", "is_whole"), [(300, True, True), (300, False, False), (900, True, False)]
+)
+async def test_a_digest_that_saves_little_gives_way_to_the_whole_if_the_agent_shows_that(
+    offload, lines, shows_whole, is_whole
+):
+    source = "def total(rows):\n" + "".join(f"    part_{n} = sum(rows[{n}:])\n" for n in range(lines))
+    words = await offload.shorten(
+        OWNER, await offload.keep(OWNER, "cat", source), limit_bytes=8192, shows_whole=shows_whole
+    )
+    assert (source in words) == is_whole and (len(words) > 8192) == is_whole

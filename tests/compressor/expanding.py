@@ -28,14 +28,6 @@ def ungrouped(rows):
     return lines
 
 
-def filled(rows):
-    """Each template's rows, as the records that they stand for."""
-    text = "\n".join(rows)
-    templates = dict(re.findall(r"(?s)\[\$(\w) stands for:\]\n(.*?)\n\[end of", text))
-    text = re.sub(r"(?s)\[\$\w stands for:\]\n.*?\n\[end of \$\w\]\n", "", text)
-
-    def record(row):
-        values = re.findall(r'"[^"]*"|\S+', row[2])
-        return re.sub(r"\$\{(\d+)\}", lambda slot: values[int(slot[1]) - 1], templates[row[1]])
-
-    return re.sub(r"(?m)^\$([A-Z])((?: .*)?)$", record, text)
+def spelled_out(text):
+    """The text with each `a/{b, c}` in it written as `a/b a/c`."""
+    return re.sub(r"([^\s{}]*[/\\:])\{([^{}]*)\}", lambda row: " ".join(expanded([row[0]])), text)

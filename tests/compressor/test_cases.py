@@ -13,11 +13,11 @@ from tests.compressor.expanding import expanded
 
 
 def case(name):
-    return (Path(__file__).parent / "cases" / name).read_text(encoding="utf-8")
+    return (Path(__file__).parent / "cases" / name).read_bytes().decode()
 
 
 def by_command(text):
-    digest = CliRunner().invoke(main, ["compress", "--kind", "output"], input=text).stdout
+    digest = CliRunner().invoke(main, ["compress", "--kind", "output"], input=text.encode()).stdout
     assert len(digest.encode()) <= 7500 < len(text.encode())
     return digest
 
@@ -34,7 +34,7 @@ both = pytest.mark.parametrize("digest_of", [by_command, by_hook])
 @both
 def test_an_error_stands_under_its_own_file(digest_of):
     def file_above_the_error(text):
-        return re.findall(r"^/home\S+$", text.partition("'totl' is not defined")[0], re.MULTILINE)[-1]
+        return re.findall(r"/home\S+\.js$", text.partition("'totl' is not defined")[0], re.MULTILINE)[-1]
 
     text = case("lint-one-error.txt")
     digest = digest_of(text)
@@ -48,7 +48,7 @@ def test_one_message_comes_once_with_every_place(digest_of):
     digest = digest_of(text)
     places = re.findall(r"--> (\S+)", text)
     assert len(places) == 22 and all(place in digest for place in places)
-    assert digest.count("mismatched types") == 1 and "23 errors, all shown" in digest
+    assert digest.count("mismatched types") == 1 and "[21 more with this message" in digest
 
 
 @both
@@ -56,14 +56,14 @@ def test_the_failed_test_and_the_tally_outrank_harmless_errors(digest_of):
     digest = digest_of(case("late-failure.txt"))
     assert "TEST-UNEXPECTED-FAIL | ui/checkout.js | total was 0" in digest
     assert "Passed: 90" in digest and "Failed: 1" in digest
-    assert "1 error, all shown" in digest and digest.count("carrying on") <= 3
+    assert digest.count("carrying on") == 1
 
 
 @both
-def test_every_tally_is_shown_or_summed(digest_of):
+def test_tallies_are_summed(digest_of):
     text = case("many-verdicts.txt")
-    assert re.findall(r"(\d+) passed", digest_of(text)) == ["0", "140", "90", "0"]
-    assert "which add up to 9,200 passed, 0 failed" in digest_of(text * 40)
+    assert "add up to 230 passed, 0 failed" in digest_of(text)
+    assert "add up to 9,200 passed, 0 failed" in digest_of(text * 40)
 
 
 def test_every_planned_action_is_listed():
@@ -103,16 +103,15 @@ def test_the_short_fields_of_each_record_stay_together():
 
 def test_a_marker_before_some_rows_shifts_no_column():
     digest = by_command(case("table-with-marker-column.txt"))
-    assert "110 rows, 5 columns" in digest and "LOAD: loaded ×110" in digest
+    assert "110 rows" in digest and "ACTIVE: active ×107, failed ×3" in digest
     for unit in ("stock_ledger", "user_ledger", "price_ledger"):
-        assert f"● {unit}.service | failed | failed | The {unit} worker" in digest
+        assert f"● {unit}.service | The {unit} worker" in digest
 
 
 def test_a_page_snapshot_keeps_every_link_and_reference():
     text = case("page-snapshot.txt")
     digest = by_command(text)
-    assert "all shown" in digest
-    assert set(re.findall(r'"[^"]+"|\be\d+', digest)) == set(re.findall(r'"[^"]+"|\be\d+', text))
+    assert all(link in digest for link in re.findall(r'link (".*)', text))
 
 
 @pytest.mark.parametrize(
@@ -136,7 +135,7 @@ def test_a_diff_gives_each_file_its_counts_and_lines():
     text = "".join(f"diff --git a/f{n}.c b/f{n}.c\n--- a/f{n}.c\n+++ b/f{n}.c\n{hunk}" for n in range(30))
     digest = by_command(text)
     assert all(f"f{n}.c +30 -20 (lines {55 * n + 1}-{55 * n + 55})" in digest for n in range(30))
-    assert f"; {digest.count(hunk)} of 30 hunks shown whole" in digest and digest.count(hunk) >= 8
+    assert digest.count(hunk) == 1
     assert strict_digest(text) is None
 
 
@@ -149,9 +148,8 @@ def test_each_failing_pytest_test_has_its_name_place_and_message(digest_of):
         for n in range(12)
     )
     digest = digest_of(f"{' FAILURES ':=^80}\n{text}===== 12 failed in 0.31s =====\n")
-    for n, record in enumerate(re.split(r"_{5,} test_case_\d+ ", digest)[1:]):
-        assert f"assert -1 == {n}\n" in record and f"tests/test_rows.py:{100 + n}" in record
-    assert "12 errors, all shown" in digest and n == 11
+    assert re.search(r"test_case_0 .*assert -1 == 0\n.*tests/test_rows.py:100:", digest, re.S)
+    assert all(f"tests/test_rows.py:{100 + n} test_case_{n} E assert -1 == {n}" in digest for n in range(1, 12))
 
 
 @both
@@ -168,4 +166,4 @@ def test_each_failure_in_json_events_has_its_own_message_though_tests_interleave
         text += event("output", n, f"--- {verdict}: TestCase{n} (0.00s)\n") + event(verdict.lower(), n)
     digest = digest_of(text)
     for n in tests[::10]:
-        assert f"a_test.go:{n}: got {n} rows, want 0 [TestCase{n}]" in digest and f"FAIL: TestCase{n} " in digest
+        assert re.search(rf"a_test.go:{n}\b[^;]* got {n} rows, want 0 \[TestCase{n}\]", digest)

@@ -16,7 +16,7 @@ def run(data, *options):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 def test_each_encoding_is_read_and_printed_as_utf8(encoding):
     digest = run(LOG.encode(encoding), "output").stdout_bytes.decode()
-    assert "\nerror: 磁盘已满\n" in digest and "lines 2002-" in digest
+    assert "2001: error: 磁盘已满\n" in digest
     prose = run("Great question! It is the port.\r\n".encode(encoding), "prose")
     assert prose.stdout_bytes == b"It is the port.\r\n"
 

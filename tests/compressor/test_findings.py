@@ -10,7 +10,6 @@ def test_a_stack_after_a_gap_gives_the_place():
         "{0}) CartTest::test{0}\nFailed asserting that {0} is 0.\n\n/app/vendor/A.php:5\n/app/CartTest.php:{0}0\n\n"
     )
     digest = compress_output(PASSES + "".join(map(failure.format, range(1, 21))) + "FAILURES!\n")
-    assert "20 errors, all shown" in digest
     assert all(f"CartTest.php:{n}0" in digest for n in range(1, 21))
 
 
@@ -30,10 +29,10 @@ def test_a_fixtures_error_counts_once_for_each_test(count):
     ]
     running, reports, summary = ("".join(map(part.format, range(count))) for part in parts)
     digest = compress_output(f"{PASSES}{running}=== ERRORS ===\n{reports}=== short test summary info ===\n{summary}")
-    assert f"; {count} errors, all shown" in digest
+    assert f"[{count - 1} more with this message" in digest and "more like it" not in digest
 
 
 def test_a_test_counts_once_beside_its_file_and_its_suite():
     report = "  ● Totals › adds tax\n\n    Expected: 4\n    Received: 5\n\n      at f (src/a.test.ts:7:1)\n"
     digest = compress_output(f"{PASSES}FAIL src/a.test.ts\n    ✕ adds tax (4 ms)\n\n{report}")
-    assert "; 1 error, all shown" in digest and "src/a.test.ts:7:1" in digest
+    assert digest.count("adds tax") == 1 and "src/a.test.ts:7:1" in digest

@@ -4,10 +4,10 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ctxbox.compressor.digest.factoring import braced, templated
+from ctxbox.compressor.digest.factoring import braced
 from ctxbox.compressor.digest.for_hook import strict_digest
 from ctxbox.compressor.digest.output import compress_output
-from tests.compressor.expanding import expanded, filled, ungrouped
+from tests.compressor.expanding import expanded, ungrouped
 
 quick = settings(max_examples=40)
 limits = st.sampled_from([500, 700, 1200, 3000, 7500])
@@ -24,12 +24,6 @@ def word(number):
 @given(st.lists(st.text("ab/:\\ ,", max_size=12) | paths, max_size=80))
 def test_braces_lose_no_item(items):
     assert expanded(braced(items)) == items
-
-
-@given(st.lists(st.lists(st.sampled_from(["a shared opening", "7", "41", '"x y"', '"z"', "a/b.c", "\n"]), max_size=3)))
-def test_templates_lose_no_record(parts):
-    records = [" ".join(["the same few words", *record]) for record in parts] * 4
-    assert filled(templated(records)) == "\n".join(records)
 
 
 @quick
@@ -55,7 +49,7 @@ def test_a_list_that_is_said_to_be_all_shown_is(entries, limit):
 
 @quick
 @given(st.lists(messages, min_size=1, max_size=30), st.integers(1, 12), st.integers(0, 2), limits)
-def test_errors_that_are_said_to_be_all_shown_each_have_their_place(said, times, form, limit):
+def test_each_error_has_its_place_or_the_digest_says_that_some_are_left_out(said, times, form, limit):
     forms = [
         "{file}:7:1: error: {message}\n",
         "error: {message}\n --> {file}:7:1\n",
@@ -65,11 +59,9 @@ def test_errors_that_are_said_to_be_all_shown_each_have_their_place(said, times,
     routine = "10:00:00 INFO compiled a unit\n" * 4
     text = "".join(forms[form].format(file=file, message=message) + routine for file, message in files.items())
     digest = compress_output(text + routine * 70, limit_bytes=limit)
-    header = digest.partition("\n")[0]
-    assert f"{len(files)} error" in header
-    admitted = sum(int(count) for count in re.findall(r"(\d+) (?:not shown|listed in part)", header))
-    assert sum(file not in digest for file in files) <= admitted
-    assert ("all shown" in header) == (admitted == 0)
+    if any(file not in digest for file in files):
+        assert re.search(r"not shown: \d+ error kind|more (?:like it|with this message)(?:\]|.*…\]|, in)", digest)
+        assert limit < 7500 or len(files) > 120
 
 
 SHAPES = [

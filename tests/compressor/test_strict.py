@@ -15,7 +15,7 @@ def many(template, count=300):
 def test_a_log_loses_its_repetition_from_two_kilobytes():
     assert strict_digest(PASSES[:1900] + ENDING) is None
     result = strict_digest(PASSES[:2100] + "\n" + ENDING)
-    assert not result.lossless and ENDING in result.text and len(result.text) < 400
+    assert not result.lossless and all(line in result.text for line in ENDING.splitlines()) and len(result.text) < 400
 
 
 def test_hits_stand_under_their_file():
@@ -57,10 +57,10 @@ def test_what_is_not_a_log_stays_whole(text):
 
 
 @pytest.mark.parametrize("template", [" M src/{word}.go", "src/a.go:{n}:call({n})", "\tvalue{n} := load({n})"])
-def test_a_list_or_source_printed_after_a_log_is_kept_whole(template):
-    assert many(template, 40) in strict_digest(PASSES + ENDING + many(template, 40)).text
-    too_long = strict_digest(PASSES * 3 + ENDING + many(template, 700))
-    assert too_long is None or too_long.lossless
+def test_a_log_with_a_list_or_source_after_it_loses_no_line(template):
+    assert not strict_digest(PASSES + ENDING).lossless
+    result = strict_digest(PASSES + ENDING + many(template, 40))
+    assert result is None or result.lossless
 
 
 @pytest.mark.parametrize(

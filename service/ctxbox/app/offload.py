@@ -9,7 +9,7 @@ from functools import partial
 from ctxbox.base import text
 from ctxbox.base.documents import Document, Owner, Stored
 from ctxbox.base.errors import CtxboxError
-from ctxbox.compressor.digest.output import compress_output
+from ctxbox.compressor.digest.output import LEAST_SAVING, compress_output
 from ctxbox.outputs.output_store import OutputStore
 from ctxbox.outputs.rendering import render
 from ctxbox.redaction import redact
@@ -66,8 +66,14 @@ class Offload:
         except (CtxboxError, TimeoutError) as error:
             return Kept(output, None, text.shorten(str(error), 200) or "the server is busy")
 
-    async def shorten(self, owner: Owner, kept: Kept, *, limit_bytes: int, queries: Sequence[str] = ()) -> str:
-        """The passages that answer the queries, or else a digest. The last line has the handle, or says why not."""
+    async def shorten(
+        self, owner: Owner, kept: Kept, *, limit_bytes: int, queries: Sequence[str] = (), shows_whole: bool = False
+    ) -> str:
+        """The passages that answer the queries, or else a digest. The last line has the handle, or says why not.
+
+        `shows_whole` says that the agent would show all of the output. It then gets all of it, beyond the limit,
+        unless the digest saves enough to pay for the call that fetches what was left out.
+        """
         ending = pointer(kept.stored) if kept.stored else f"[The whole output could not be stored: {kept.problem}]"
         room = limit_bytes - text.size(ending) - 1
         if queries and kept.stored and kept.stored.size_bytes > room:
@@ -75,6 +81,9 @@ class Offload:
             if answers:
                 return f"{answers}\n{ending}"
         digest = await self.digest(kept.text, limit_bytes=room)
+        whole_bytes = text.size(kept.text)
+        if shows_whole and whole_bytes > room and text.size(digest + ending) > (1 - LEAST_SAVING) * whole_bytes:
+            digest = kept.text
         return "\n".join([digest.removesuffix("\n"), ending])
 
     async def digest(self, output: str, *, limit_bytes: int) -> str:

@@ -24,8 +24,9 @@ class LocalRuns:
         kept = await self._offload.keep(owner, command, output)
         if not kept.stored:
             raise UnavailableError(kept.problem)
-        digest = await self._offload.shorten(owner, kept, limit_bytes=DEFAULT_LIMIT_BYTES)
+        shown = shown_of_command(reader, size(output), failed=failed)
+        shows_whole = shown == size(output)
+        digest = await self._offload.shorten(owner, kept, limit_bytes=DEFAULT_LIMIT_BYTES, shows_whole=shows_whole)
         if reader != "terminal":
-            shown = shown_of_command(reader, size(output), failed=failed)
             self._savings.add(SavingsEntry(owner.user_id, owner.project, "ctxbox run", shown, size(digest)))
         return digest

@@ -17,6 +17,7 @@ from ctxbox.app.tools.search import Queries
 from ctxbox.base import text
 from ctxbox.base.documents import Owner, Stored
 from ctxbox.base.errors import CtxboxError
+from ctxbox.compressor.digest.for_hook import grouped_hits
 from ctxbox.outputs.output_store import OutputStore
 from ctxbox.outputs.rendering import render
 from ctxbox.sandbox import report
@@ -107,7 +108,8 @@ class Batches:
             ending = ending_of(run, await stderr_of(run, source, call, self._offload), with_shared=False)
             ending = text.head_and_tail(ending, share // 2)
             room = max(share - text.size(title) - text.size(ending) - 2, 0)
-            digest = await self._offload.digest(kept.text, limit_bytes=room)
+            fits = text.size(kept.text) <= room
+            digest = grouped_hits(kept.text) if fits else await self._offload.digest(kept.text, limit_bytes=room)
             section = "\n".join(filter(None, (title, digest.rstrip(), ending)))
             run.returned_bytes = text.size(section)
             printed_bytes = len(run.result.stdout) + len(run.result.stderr)

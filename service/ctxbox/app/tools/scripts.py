@@ -13,6 +13,7 @@ from ctxbox.app.tools.reply import Reply
 from ctxbox.app.tools.script_request import Encoding, NetworkScript, Script
 from ctxbox.base import text
 from ctxbox.base.errors import InvalidInputError
+from ctxbox.compressor.digest.for_hook import grouped_hits
 from ctxbox.outputs.output_store import OutputStore, is_handle
 from ctxbox.redaction import REDACTION_NOTE
 from ctxbox.sandbox import report
@@ -80,11 +81,18 @@ class Scripts:
         room = text.RESULT_LIMIT_BYTES - text.size(ending) - bool(ending)
         stdout = report.decode(run.result.stdout)
         stdout_bytes = text.size(stdout)
-        baseline = await call.would_see(stdout_bytes + len(run.result.stderr), failed=failed)
+        printed_bytes = stdout_bytes + len(run.result.stderr)
+        baseline = await call.would_see(printed_bytes, failed=failed)
         if stdout_bytes > room or (stdout and run.seconds > _CLIENT_PATIENCE_SECONDS):
             owner = await call.storing_owner()
             kept = await self._offload.keep(owner, source, stdout)
-            stdout = await self._offload.shorten(owner, kept, limit_bytes=room, queries=[intent] if intent else [])
+            queries = [intent] if intent else []
+            shows_whole = baseline == printed_bytes > text.RESULT_LIMIT_BYTES
+            stdout = await self._offload.shorten(
+                owner, kept, limit_bytes=room, queries=queries, shows_whole=shows_whole
+            )
+        else:
+            stdout = grouped_hits(stdout)
         words = "\n".join(filter(None, (stdout, ending))) if ending or stdout.strip() else report.NO_OUTPUT
         run.returned_bytes = text.size(words)
         return Reply(words, is_error=failed, baseline_bytes=baseline)

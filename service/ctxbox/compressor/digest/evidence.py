@@ -4,8 +4,8 @@ import re
 from itertools import pairwise
 
 from ctxbox.compressor.digest.lines import Lines
-from ctxbox.compressor.digest.output_rules import TIMESTAMP, Signal, classify
 from ctxbox.compressor.digest.places import PLACE
+from ctxbox.compressor.digest.signals import TIMESTAMP, Signal, classify
 
 _CHARS = 300  # of each line
 _MIN_STEPS = 50
@@ -21,11 +21,11 @@ _LEVELLED = re.compile(
 )
 _DIAGNOSTIC = re.compile(
     r"\s*+(?:\S++ |\d++:\d++ ++)?(?:- )?(?:fatal )?(?:error|warning)(?:\[\w++\]| [A-Z]++\d++)?(?::| {2})"
-    r"|\s*+--> \S++$|E {3}|\s++Failure/Error:|Traceback \(|\s++at \S.*\d\)?$|\s++File \".*\", line \d"
+    r"|\s*+--> \S++$|E {3}|\s++Failure/Error:|Traceback \("
 )
 _CODE = re.compile(
     r"[{};]\s*+$|^\s*+(?://|/\*|\* |[)\]}],?$|end$|fi$|esac$"
-    r"|@\w|#(?:include|define|if|endif)|\"\"\")|:=|=>|\w\(.*[(),:]$|\w\($"
+    r"|@\w|#(?:include|define|if|endif)|\"\"\")|=>|^(?!\s*+(?:at|-) ).*?\w\(.*[(),:]$|\w\($"
     r"|^\s*+(?:def|class|func|fn|fun|return|import|from|if|elif|else|for|while|try|const|let|var|val|pub|raise|assert)\b"
     r"|^\s*+[\w.\[\]]++(?:: [^=]{1,60})? [-+|]?= [^(\s]"
 )
@@ -49,12 +49,11 @@ def is_run(lines: Lines, *, weakly: bool = True) -> bool:
     ending = lines.numbers[-30:]
     numbers = [number for number in sorted({*lines.sample(), *ending}) if lines.bare(number).strip()]
     texts = [lines.bare(number)[:_CHARS] for number in numbers]
-    signals = classify("\n".join(texts))
     whole_texts = [lines[number][:_CHARS] for number in numbers]
     has_clock = weakly and _runs_forward(whole_texts)
     stamped = sum(is_stamped(text) if has_clock else bool(_LEVELLED.match(text)) for text in whole_texts)
-    marks = sum(_is_mark(text, signals.get(text, Signal.ROUTINE)) for text in texts)
-    ends_in_verdict = any(signals.get(text) is Signal.VERDICT and not is_code_line(text) for text in texts[-3:])
+    marks = sum(_is_mark(text, classify(text)) for text in texts)
+    ends_in_verdict = any(classify(text) is Signal.VERDICT and not is_code_line(text) for text in texts[-3:])
     is_marked = marks >= 2 and (ends_in_verdict or 30 * marks >= len(texts))
     return is_marked or 10 * stamped > 3 * len(texts) or (weakly and _counts_steps(texts))
 

@@ -3,15 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from string import ascii_uppercase
 
 from ctxbox.base.text import size
 
 _COMPONENT = re.compile(r"[^/\\:]*+[/\\:]")
 _UNSAFE = re.compile(r"[{}]|, ")
-_VALUE = re.compile(r'("[^"\n]{0,300}+"|(?<![\w./@:-])(?=[\w@:-]*?(?:\d|[./]\w))[\w./@:-]*\w)')
-_MIN_TEMPLATE_USES = 4
-_MIN_TEMPLATE_SAVING = 8
 _MAX_DEPTH = 40
 _MAX_ROW_ITEMS = 60
 
@@ -52,33 +48,6 @@ def _rows(prefix: str, rests: list[str]) -> Iterator[str]:
             yield f"{prefix}{{{', '.join(row)}}}"
         else:
             yield from (prefix + rest for rest in row)
-
-
-def templated(records: Sequence[str]) -> list[str]:
-    """Records that differ only in numbers, paths and quoted text, as a template and a row of values for each."""
-    split = [_VALUE.split(record) if "$" not in record else [record] for record in records]
-    alike: dict[tuple[str, ...], list[list[str]]] = {}
-    for parts in split:
-        alike.setdefault(tuple(parts[::2]), []).append(parts)
-    rows = []
-    templates: dict[tuple[str, ...], tuple[str, list[int]]] = {}
-    for record, parts in zip(records, split, strict=True):
-        frame = tuple(parts[::2])
-        members = alike[frame]
-        if frame not in templates and len(members) >= _MIN_TEMPLATE_USES and len(templates) < len(ascii_uppercase):
-            slots = [index for index in range(1, len(parts), 2) if len({member[index] for member in members}) > 1]
-            template = [f"${{{slots.index(n) + 1}}}" if n in slots else part for n, part in enumerate(parts)]
-            name = ascii_uppercase[len(templates)]
-            is_worth_it = len(record) - sum(len(parts[slot]) + 1 for slot in slots) > _MIN_TEMPLATE_SAVING
-            if is_worth_it:
-                templates[frame] = (name, slots)
-                rows.append(f"[${name} stands for:]\n{''.join(template)}\n[end of ${name}]")
-        if frame in templates:
-            name, slots = templates[frame]
-            rows.append(" ".join([f"${name}", *(parts[slot] for slot in slots)]))
-        else:
-            rows.append(record)
-    return rows
 
 
 def joined(rows: Sequence[str]) -> str:

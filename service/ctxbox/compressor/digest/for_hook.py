@@ -5,19 +5,24 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from ctxbox.base.text import clean, size
+from ctxbox.compressor.digest.code import diff
+from ctxbox.compressor.digest.data import text_tables
 from ctxbox.compressor.digest.evidence import is_code_line, is_run, is_stamped
 from ctxbox.compressor.digest.factoring import braced, joined
 from ctxbox.compressor.digest.lines import Lines
-from ctxbox.compressor.digest.output import DEFAULT_LIMIT_BYTES, MIN_DIGEST_BYTES, raw_size, room_within, with_header
-from ctxbox.compressor.digest.output_rules import ESCAPE, Signal
-from ctxbox.compressor.digest.shapes import Shown, diff, hits, json_data, paths, text_table, xml_report
-from ctxbox.compressor.digest.shapes.log import Log
-from ctxbox.compressor.digest.survey import Survey
+from ctxbox.compressor.digest.lists import hits, paths
+from ctxbox.compressor.digest.logs import log
+from ctxbox.compressor.digest.logs.all_findings import read_findings
+from ctxbox.compressor.digest.output import DEFAULT_LIMIT_BYTES, LEAST_SAVING, MIN_DIGEST_BYTES, Source, raw_size
+from ctxbox.compressor.digest.signals import ESCAPE, Signal
+from ctxbox.compressor.digest.templates import Templates
 
 _MIN_FACTORED_BYTES = 400
+_MIN_GROUPED_CHARS = 1_024
 _MAX_FACTORED_BYTES = 1_000_000
 _MAX_FACTORED_LINES = 50_000
 _MIN_LOG_BYTES = 2_000
+_MAX_SHOWN_BYTES = 51_200  # no agent shows more of a result
 _MIN_SAVED_BYTES = 100
 _MIN_LIST_ITEMS = 3
 _MIN_CODE_LINES = 8
@@ -34,32 +39,43 @@ class Strict:
 def strict_digest(text: str, *, limit_bytes: int = DEFAULT_LIMIT_BYTES) -> Strict | None:
     """A shorter result, or None if it is to stay whole. Only a digest that drops lines is held to `limit_bytes`."""
     total_bytes = raw_size(text)
-    if total_bytes < _MIN_FACTORED_BYTES:
-        return None
     is_worth_a_digest = total_bytes >= _MIN_LOG_BYTES and limit_bytes >= MIN_DIGEST_BYTES
-    digest = _digest(text, total_bytes, limit_bytes) if is_worth_a_digest else ""
-    # A small saving is not worth the chance that the agent has to fetch what was left out.
-    if digest and size(digest) <= min(limit_bytes, total_bytes * 7 // 10):
+    digest = _digest(Source(text), limit_bytes) if is_worth_a_digest else ""
+    if digest and size(digest) <= min(limit_bytes, total_bytes * (1 - LEAST_SAVING)):
         return Strict(digest, lossless=False)
-    if total_bytes > _MAX_FACTORED_BYTES or text.count("\n") > _MAX_FACTORED_LINES or "\n@@ -" in text:
-        return None
-    factored = _factored(text)
-    if factored and total_bytes - size(factored) >= max(_MIN_SAVED_BYTES, total_bytes // 20):
-        return Strict(factored, lossless=True)
-    return None
+    factored = _without_loss(text)
+    return Strict(factored, lossless=True) if factored else None
 
 
-def _digest(text: str, total_bytes: int, limit_bytes: int) -> str:
-    """Empty unless the text is a log or a report."""
-    printed = json_data.printed_output(text)
-    lines = Lines(printed or text)
-    room_bytes = room_within(limit_bytes, lines, total_bytes)
-    shown = xml_report.digest(text, room_bytes)
-    if not shown and _is_log(text, lines):
-        shown = _log_digest(lines, room_bytes)
-    if not shown:
+def grouped_hits(text: str) -> str:
+    """Search hits under their files, with nothing lost. Any other text is returned as it is."""
+    is_search = len(text) > _MIN_GROUPED_CHARS and hits.is_search(Lines(text))
+    return (_without_loss(text) if is_search else "") or text
+
+
+def _without_loss(text: str) -> str:
+    """Hits or paths with each file, text or folder named once. Empty for other text, or if that saves little."""
+    total_bytes = raw_size(text)
+    if not _MIN_FACTORED_BYTES <= total_bytes <= _MAX_FACTORED_BYTES:
         return ""
-    return with_header(json_data.as_events(shown) if printed else shown, lines, total_bytes)
+    factored = "" if text.count("\n") > _MAX_FACTORED_LINES or "\n@@ -" in text else _factored(text)
+    return factored if total_bytes - size(factored) >= max(_MIN_SAVED_BYTES, total_bytes // 20) else ""
+
+
+def _digest(source: Source, limit_bytes: int) -> str:
+    """Empty unless the text is a log, and its digest has every kind of line that the agent would have seen."""
+    lines = source.lines
+    if not source.is_events and not _is_log(source.text, lines):
+        return ""
+    templates = Templates(lines)
+    # A history or a listing can have a time on each line too, but its lines do not repeat.
+    if 3 * len(templates.all) > len(lines.numbers) and not is_run(lines, weakly=False):
+        return ""
+    may_be_seen_whole = source.total_bytes <= _MAX_SHOWN_BYTES
+    shown = log.digest(lines, source.room_within(limit_bytes), templates, thorough=may_be_seen_whole)
+    if may_be_seen_whole and (not shown.is_complete or _holds_list_or_code(lines, templates)):
+        return ""
+    return source.with_header(shown)
 
 
 def _factored(text: str) -> str:
@@ -84,39 +100,23 @@ def _factored(text: str) -> str:
 
 
 def _is_log(text: str, lines: Lines) -> bool:
-    is_data = _DOCUMENT.match(text) or diff.HUNK.search(text) or text_table.find(lines)
+    is_data = _DOCUMENT.match(text) or diff.HUNK.search(text) or text_tables.find(lines)
     return not is_data and not paths.is_listing(lines) and not hits.is_search(lines) and is_run(lines)
 
 
-def _log_digest(lines: Lines, room_bytes: int) -> Shown | None:
-    """None if it may be no log, or if a list or source code within it would not survive whole."""
-    survey = Survey(lines)
-    # A history or a listing can have a time on each line too, but its lines do not repeat.
-    if not survey.is_repetitive and not is_run(lines, weakly=False):
-        return None
-    log = Log(lines, survey, room_bytes)
-    if not log.show_whole(_not_log(lines, survey, log.in_findings)):
-        return None
-    log.show_what_matters()
-    return log.shown()
-
-
-def _not_log(lines: Lines, survey: Survey, in_findings: set[int]) -> list[int]:
-    """The lines of lists and source code that other commands of the same call printed."""
+def _holds_list_or_code(lines: Lines, templates: Templates) -> bool:
+    """Whether another command of the same call printed a list or source code. What a failure quotes does not count."""
+    quoted = {number for found in read_findings(lines, templates) for number in range(found.number, found.last + 1)}
 
     def nature(pair: tuple[int, str]) -> str:
         number, text = pair
-        is_plain = survey.signal(number) in (Signal.ROUTINE, Signal.MENTION)
-        if number in in_findings or is_stamped(lines[number]):
+        is_plain = templates.signal(number) in (Signal.ROUTINE, Signal.MENTION)
+        if number in quoted or is_stamped(lines[number]):
             return ""
         if paths.is_entry(text) or (is_plain and not text.startswith(" ") and hits.parse(text).line):
             return "list"
         return "code" if is_plain and (is_code_line(text) or text.startswith("\t")) else ""
 
-    numbers: list[int] = []
     filled = (pair for pair in lines.numbered(bare=True) if pair[1].strip())
-    for kind, pairs in groupby(filled, key=nature):
-        run = [number for number, _ in pairs] if kind else []
-        if len(run) >= (_MIN_LIST_ITEMS if kind == "list" else _MIN_CODE_LINES):
-            numbers += range(run[0], run[-1] + 1)
-    return numbers
+    runs = ((kind, len(list(pairs))) for kind, pairs in groupby(filled, key=nature) if kind)
+    return any(length >= (_MIN_LIST_ITEMS if kind == "list" else _MIN_CODE_LINES) for kind, length in runs)

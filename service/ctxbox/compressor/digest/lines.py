@@ -10,12 +10,18 @@ from copy import copy
 from itertools import pairwise
 
 from ctxbox.base.text import clean, head, size, tail
-from ctxbox.compressor.digest.output_rules import ESCAPE, find_error
+from ctxbox.compressor.digest.signals import ESCAPE, find_error
 
 BLOCK_CHARS = 16_384
 _CACHED_BLOCKS = 32
 _END_CHARS = 4_000  # kept from each end of a line that is longer than a block
 _WINDOW_CHARS = 300  # kept around an error in the middle of such a line
+_LEAD_CHARS = 30  # kept before an error in a line that is cut
+_CUT = " […] "
+_LONG_NAME = re.compile(
+    r"(?<![\w@.:/\\-])(?:[A-Za-z]:)?(?:[/\\]?[\w@.-]++(?=[/\\][\w@.-]++[/\\])){2,40}+"  # a path's first folders
+    r"|(?<![\w./\\-])(?:[a-z][a-z\d]*+\.){3,20}+(?=[A-Z])"  # a class's package
+)
 _SAMPLE_LINES = 300
 _NOT_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalpha())
 
@@ -27,7 +33,7 @@ _GUTTERS = tuple(
         rf"(?:[^\t\n]{{1,100}}\t[^\t\n]{{1,100}}\t)?\ufeff?{_CLOCK}(?: |$)",  # a time, after any job and step
         r" {0,8}\d{1,7}(?:[\t→]|$)",  # a line number
         r"#\d{1,4} (?:\d{1,5}\.\d{1,3}(?: |$))?",  # a build step
-        r"\[(?![A-Z ]++\]|(?i:err|warn|fail))[^\[\]\n]{1,60}\](?: |$)",  # a job
+        r" {0,12}\[(?![A-Z ]++\]|[^\]\n]*\.\w++:\d|(?i:err|warn|fail))[^\[\]\n]{1,60}\](?: |$)",  # a job
         r"==\d{1,8}== ?",  # a process
         r"[\w.-]{1,60}[-_]\d{1,3} {1,60}\| ?",  # a container
     )
@@ -41,7 +47,6 @@ class Lines:
         self._text = text
         self._spans: list[tuple[int, int]] = []
         self._first_numbers: list[int] = []
-        self._long_lengths: dict[int, int] = {}
         self._placeholders: dict[int, str] = {}
         self._recent: dict[int, list[str]] = {}
         self.first = 1
@@ -52,7 +57,6 @@ class Lines:
             end = stop if stop - start <= BLOCK_CHARS else text.rfind("\n", start, start + BLOCK_CHARS)
             if end < 0:
                 end = found if (found := text.find("\n", start)) >= 0 else stop
-                self._long_lengths[self.last + 1] = end - start
                 self._placeholders[len(self._spans)] = _abridge(text, start, end)
             self._spans.append((start, end))
             self._first_numbers.append(self.last + 1)
@@ -113,25 +117,10 @@ class Lines:
     @property
     def has_long_lines(self) -> bool:
         """Whether some line is too long to be read whole."""
-        return any(number in self.numbers for number in self._long_lengths)
+        return bool(self._placeholders)
 
     def excerpt(self, number: int, width_bytes: int, *, bare: bool = False) -> str:
-        """The line, or its start, its first error and its end, with a marker."""
-        line = self.bare(number) if bare else self[number]
-        if number not in self._long_lengths and size(line) <= width_bytes:
-            return line
-        marker = f" [… line {number} cut, {self._long_lengths.get(number, len(line)):,} characters in all …] "
-        room = min(width_bytes - size(marker), size(line))
-        start = head(line, room * 3 // 4)
-        end = tail(line, room // 4)
-        error = find_error(line)
-        if error is not None and error > len(start) // 2 + 30:
-            start = head(line, min(room // 4, error - 30))
-            rest = line[max(error - 30, len(start)) :]
-            middle = head(rest, room // 2 - 5)
-            start = f"{start} … {middle}"
-            end = tail(rest[len(middle) :], room // 4)
-        return start + marker + end
+        return cut(self.bare(number) if bare else self[number], width_bytes)
 
     def _index(self, number: int) -> int:
         return bisect_right(self._first_numbers, number) - 1
@@ -139,6 +128,30 @@ class Lines:
     def _block(self, index: int) -> str:
         start, end = self._spans[index]
         return self._placeholders[index] if index in self._placeholders else _displayed(self._text[start:end])
+
+
+def cut(line: str, width_bytes: int) -> str:
+    """Make a line fit. It loses its padding, then the starts of long paths, then its middle but for an error."""
+    if size(line) > width_bytes:
+        line = " ".join(line.split())
+    if size(line) > width_bytes:
+        line = _LONG_NAME.sub("…", line)
+    if size(line) <= width_bytes:
+        return line
+    room = width_bytes - 2 * size(_CUT)
+    start = head(line, room // 2)
+    end = tail(line, room // 2)
+    error = find_error(line[: len(line) - len(end)])
+    if error is not None and error > len(start) // 2 + _LEAD_CHARS:
+        start = head(line, min(room // 5, error - _LEAD_CHARS))
+        rest = line[error - _LEAD_CHARS :]
+        middle = head(rest, room * 3 // 5)
+        return _CUT.join([start, middle, tail(rest[len(middle) :], room // 5)])
+    return start + _CUT + end
+
+
+def span(first: int, last: int) -> str:
+    return f"{first}-{last}" if last > first else str(first)
 
 
 def indent(line: str) -> int:
@@ -189,4 +202,4 @@ def _abridge(text: str, start: int, end: int) -> str:
         if (error := find_error(piece)) is not None:
             pieces.insert(1, text[offset + error - 60 : min(offset + error + _WINDOW_CHARS, end)])
             break
-    return " … ".join(map(_displayed, pieces))
+    return _CUT.join(map(_displayed, pieces))

@@ -1,36 +1,49 @@
-"""A digest of large tool output, worded as its shape demands."""
+"""A digest of large tool output. The text's structure decides how it is read; the command is not known."""
 
 import re
 from collections.abc import Iterator
 
 from ctxbox.base.text import clean, counted, head_and_tail, size
+from ctxbox.compressor.digest.code import diff, outline, source
+from ctxbox.compressor.digest.data import documents, parsing, records, text_tables
 from ctxbox.compressor.digest.evidence import code_share, is_run
 from ctxbox.compressor.digest.lines import Lines
-from ctxbox.compressor.digest.output_rules import ERRORS
-from ctxbox.compressor.digest.shapes import (
-    SUMMARY_BYTES,
-    Shown,
-    amounts,
-    blame,
-    diff,
-    folders,
-    hits,
-    json_data,
-    log,
-    outline,
-    paths,
-    records,
-    source,
-    text_table,
-    xml_report,
-)
-from ctxbox.compressor.digest.survey import Survey
+from ctxbox.compressor.digest.lists import hits, paths, plain
+from ctxbox.compressor.digest.logs import log
+from ctxbox.compressor.digest.page import SUMMARY_BYTES, Shown
+from ctxbox.compressor.digest.templates import Templates
 
 DEFAULT_LIMIT_BYTES = 7500
+LEAST_SAVING = 0.3  # less is not worth the chance that the agent has to fetch what was left out
 MIN_DIGEST_BYTES = 500  # with less room, only the start and the end are shown
 _SOME_CODE = 0.15  # comments can be most of a file
 _MOSTLY_CODE = 0.4
 _SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Source:
+    """An output, and the lines that a person would read in it."""
+
+    def __init__(self, text: str) -> None:
+        self.total_bytes = raw_size(text)
+        self._remark = ""
+        # A progress bar ends its frames in CR too, but they have a percentage.
+        if text.count("\r") > 20 * (text.count("\n") + text.count("%") + 1):
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+            self._remark = "its lines end in CR, which ctx_read does not count"
+        self.text = text
+        printed = parsing.printed_output(text)
+        self.is_events = bool(printed)
+        if printed:
+            self._remark = "the output in JSON events"
+        self.lines = Lines(printed or text)
+
+    def room_within(self, limit_bytes: int) -> int:
+        return limit_bytes - size(self.with_header(Shown("", ""))) - SUMMARY_BYTES
+
+    def with_header(self, shown: Shown) -> str:
+        extent = f"digest of {counted(self.lines.last, 'line')}, {self.total_bytes:,} bytes"
+        return f"[{'; '.join(filter(None, [extent, self._remark, shown.summary]))}]\n{shown.body}"
 
 
 def compress_output(text: str, *, limit_bytes: int = DEFAULT_LIMIT_BYTES) -> str:
@@ -38,59 +51,47 @@ def compress_output(text: str, *, limit_bytes: int = DEFAULT_LIMIT_BYTES) -> str
 
     Line numbers are 1-based, in `text.split("\\n")`. Lone surrogates, which UTF-8 cannot hold, become U+FFFD.
     """
-    total_bytes = raw_size(text)
-    if total_bytes <= limit_bytes:
+    if raw_size(text) <= limit_bytes:
         return _SURROGATE.sub("\ufffd", text)
-    if limit_bytes < MIN_DIGEST_BYTES:
-        return head_and_tail(clean(text), limit_bytes)
-    lines = Lines(text)
-    room_bytes = room_within(limit_bytes, lines, total_bytes)
-    # In a very small room, a shape's own headings may not fit. A log's digest always does.
-    digests = (with_header(shown, lines, total_bytes) for shown in _wordings(text, lines, room_bytes) if shown)
-    return next(digest for digest in digests if size(digest) <= limit_bytes)
+    if limit_bytes >= MIN_DIGEST_BYTES:
+        output = Source(text)
+        for shown in _readings(output, output.room_within(limit_bytes)):
+            # In a very small room, a reading's own headings may not fit.
+            if shown and shown.body and size(digest := output.with_header(shown)) <= limit_bytes:
+                return digest
+    return head_and_tail(clean(text), limit_bytes)
 
 
 def raw_size(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
 
 
-def room_within(limit_bytes: int, lines: Lines, total_bytes: int) -> int:
-    return limit_bytes - size(with_header(Shown("", ""), lines, total_bytes)) - SUMMARY_BYTES
-
-
-def with_header(shown: Shown, lines: Lines, total_bytes: int) -> str:
-    summary = f"; {shown.summary}" if shown.summary else ""
-    return f"[digest of {counted(lines.last, 'line')}, {total_bytes:,} bytes{summary}]\n{shown.body}"
-
-
-def _wordings(text: str, lines: Lines, room_bytes: int) -> Iterator[Shown | None]:
-    """Each shape's digest, or None where the text is not of that shape. The most certain shapes come first."""
-    if not lines.has_long_lines and len(text) <= 50 * room_bytes and lines.size_bytes() <= room_bytes:
+def _readings(output: Source, room_bytes: int) -> Iterator[Shown | None]:
+    """Each way to read the text, or None where it does not apply. The most certain come first."""
+    lines = output.lines
+    if output.is_events:
+        yield log.digest(lines, room_bytes)
+    if not lines.has_long_lines and output.total_bytes <= 50 * room_bytes and lines.size_bytes() <= room_bytes:
         yield Shown("whole, without its colours and redraws", "".join(f"{block}\n" for _, block in lines.blocks()))
-    yield json_data.digest(text, lines, room_bytes)
-    yield xml_report.digest(text, room_bytes)
+    if document := parsing.parse(output.text):
+        yield documents.digest(*document, room_bytes)
     yield diff.digest(lines, room_bytes)
-    yield blame.digest(lines, room_bytes)
     yield hits.digest(lines, room_bytes)
-    yield folders.digest(lines, room_bytes)
-    yield amounts.digest(lines, room_bytes)
+    yield paths.under_headings(lines, room_bytes)
     if is_run(lines, weakly=False):
         yield log.digest(lines, room_bytes)
-    yield text_table.digest(lines, room_bytes)
+    code = code_share(lines)
+    if code < _MOSTLY_CODE or "\n```" in output.text:
+        yield outline.of_markdown(lines, room_bytes)
+    yield text_tables.digest(lines, room_bytes)
     yield paths.digest(lines, room_bytes)
     if is_run(lines):
         yield log.digest(lines, room_bytes)
-    code = code_share(lines)
-    if code < _MOSTLY_CODE or "\n```" in text:
-        yield outline.of_markdown(lines, room_bytes)
     if code >= _SOME_CODE:
         yield source.digest(lines, room_bytes)
     if code >= _MOSTLY_CODE:
         yield outline.by_indentation(lines, room_bytes)
-    yield records.digest(lines, room_bytes)
-    yield records.one_line_items(lines, room_bytes)
-    survey = Survey(lines)
-    has_failed = survey.count(*ERRORS) > 0
-    if not has_failed:
-        yield outline.by_indentation(lines, room_bytes)
-    yield log.digest(lines, room_bytes, survey, is_list=not has_failed, noun="possible error")
+    templates = Templates(lines)
+    yield records.digest(lines, templates, room_bytes)
+    yield plain.digest(lines, templates, room_bytes)
+    yield log.digest(lines, room_bytes, templates)

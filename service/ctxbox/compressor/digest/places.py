@@ -26,3 +26,9 @@ def place_in(line: str) -> str:
 def is_in_library(line: str) -> bool:
     """Whether a stack frame lies in installed code, which the reader is unlikely to change."""
     return _LIBRARY.search(line) is not None
+
+
+def own_place(stack: str) -> str:
+    """The first place in a stack trace that is not in installed code; empty if there is none."""
+    frames = (line for line in stack.split("\n", 200)[:200] if not is_in_library(line))
+    return next(filter(None, map(place_in, frames)), "")

@@ -1,0 +1,1 @@
+"""Source code, documents and diffs."""

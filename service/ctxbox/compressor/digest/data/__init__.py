@@ -1,0 +1,1 @@
+"""Tables, and everything that can be read as one: JSON, XML, and records of several lines."""

@@ -1,0 +1,92 @@
+"""A table's columns, and which of them tell a reader the most."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ctxbox.base.text import clean, shorten
+from ctxbox.compressor.digest.slots import Slot
+
+MAX_COLUMNS = 300
+MAX_CELLS = 1_500_000
+_SAMPLE_VALUES = 30
+_LONG_CHARS = 150
+_NAME_BYTES = 80
+
+# The names that data usually gives to what a row is, and then to what is said of it.
+_LEADING_NAME = re.compile(
+    r"(?i)(?:severity|level|status|state|outcome|result|phase|reason|place|commit|kind|rule(?:_?id)?|(?:\b|_|test)name|\bid)$"
+)
+_TELLING_NAME = re.compile(
+    r"(?i)(?:name|title|message|msg|text|failure|type|code|file|path|uri|component|line|number|command|size|_id)$"
+)
+_LABEL_NAME = re.compile(r"(?i)(?:id|line|column|col|number|index|node|port|code|offset)$")
+_OPAQUE = re.compile(r"https?://|[0-9a-f]{8}-[0-9a-f]{4}-|[0-9a-f]{24}|\d\d:\d\d:\d\d")
+
+Row = Mapping[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    cells: Sequence[str]
+
+    @cached_property
+    def slot(self) -> Slot:
+        return Slot(Counter(self.cells))
+
+    @cached_property
+    def sample(self) -> list[str]:
+        return [value for value, _ in zip(filter(None, self.slot.counts), range(_SAMPLE_VALUES), strict=False)]
+
+    @property
+    def is_category(self) -> bool:
+        """Whether it sorts the rows into a few groups."""
+        return 2 * len(self.slot.counts) <= len(self.cells) and not self.slot.is_measure
+
+    @cached_property
+    def dullness(self) -> int:
+        """From 0 for a name or a status to 4 for a URL, a hash or a long text."""
+        is_sparse = 2 * self.slot.counts[""] > len(self.cells)
+        if self.name != "commit" and 2 * sum(_OPAQUE.search(value, 0, 40) is not None for value in self.sample) > len(
+            self.sample
+        ):
+            return 4
+        if _LEADING_NAME.search(self.name):
+            return 0 + (is_sparse or (self.name.count(".") > 1 and not self.name.endswith("place")))
+        if _TELLING_NAME.search(self.name):
+            return 1 + (is_sparse or self.name.startswith("end"))
+        if sum(map(len, self.sample)) > _LONG_CHARS * len(self.sample):
+            return 4
+        return 3 if self.slot.amounts or is_sparse else 2
+
+    @property
+    def is_quantity(self) -> bool:
+        """Whether its numbers measure something, and do not merely label it."""
+        is_plain = all(re.match(r"\W{0,2}\d", value) for value in self.slot.ascending[:1])
+        return self.slot.is_measure and is_plain and self.dullness < 4 and not _LABEL_NAME.search(self.name)
+
+
+def columns_of(rows: Sequence[Row]) -> list[Column]:
+    """Beyond the limits, the later columns and then the later rows are left out."""
+    names = list(dict.fromkeys(name for row in rows for name in row))[:MAX_COLUMNS]
+    rows = rows[: MAX_CELLS // max(len(names), 1)]
+    return [Column(shorten(clean(name), _NAME_BYTES), [row.get(name, "") for row in rows]) for name in names]
+
+
+def most_telling(columns: list[Column]) -> list[Column]:
+    """The columns that vary, the most telling first. One that repeats an earlier column is left out."""
+    varying = [column for column in columns if not column.slot.is_constant]
+    ranked: list[Column] = []
+    for column in sorted(varying, key=lambda column: (column.dullness, column.name.count("."))):
+        if not any(_repeats(column, earlier) for earlier in ranked[:12]):
+            ranked.append(column)
+    return ranked
+
+
+def _repeats(column: Column, earlier: Column) -> bool:
+    if len(column.slot.counts) != len(earlier.slot.counts) or column.slot.amounts:
+        return False
+    return all(cell in other for cell, other in zip(column.cells, earlier.cells, strict=True))

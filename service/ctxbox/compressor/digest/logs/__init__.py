@@ -1,0 +1,1 @@
+"""Logs and reports: the verdict, each kind of failure, and the templates of the other lines."""

@@ -1,0 +1,73 @@
+"""How a run ended, in the lines that it printed itself."""
+
+import re
+from collections import Counter, deque
+
+from ctxbox.base import tallies
+from ctxbox.compressor.digest.lines import Lines
+from ctxbox.compressor.digest.logs.finding import Finding
+from ctxbox.compressor.digest.signals import SUCCESS, Signal
+from ctxbox.compressor.digest.templates import Template, Templates
+
+_LAST_LINES = 3
+_MAX_VERDICTS = 5
+_MAX_READ = 20_000
+_MAX_LINES_AFTER = 12  # that follow the verdict of a green run
+_BAD = re.compile(r"fail|error|problem")
+_PASSED = re.compile(r"^(?:ok\s|OK\b|PASS$)")
+
+
+class Verdict:
+    def __init__(self, lines: Lines, templates: Templates) -> None:
+        self._lines = lines
+        self._templates = templates
+        self._numbers = list(deque(templates.numbers(Signal.VERDICT), _MAX_READ))
+        self._counts = {number: tallies.counts(lines.bare(number)) for number in self._numbers}
+
+    def lines(self) -> list[int]:
+        """The last line of the text, its tallies, and the lines before the last, the most important first."""
+        filled = (n for n in reversed(self._lines.numbers[-100:]) if any(map(str.isalnum, self._lines.bare(n))))
+        ending = [number for number, _ in zip(filled, range(_LAST_LINES), strict=False)]
+        is_told = not set(ending[:2]).isdisjoint(self._counts)
+        ending[1:] = [n for n in ending[1:] if self._templates.of(n).count <= _LAST_LINES and not is_told]
+        failed = [number for number in self._numbers if self._has_failed(number)]
+        last_of_each = list({self._templates.of(number): number for number in self._numbers}.values())
+        verdicts = sorted(last_of_each)[: -_MAX_VERDICTS - 1 : -1]
+        return list(dict.fromkeys([*verdicts[:1], *ending[:1], *failed[:-4:-1], *verdicts, *ending]))
+
+    def sums(self) -> list[str]:
+        """A total for each tally that is printed more than once, as it is for each package of a project."""
+        by_template: dict[Template, list[int]] = {}
+        for number in self._numbers if len(self._numbers) < _MAX_READ else ():
+            if self._counts[number]:
+                by_template.setdefault(self._templates.of(number), []).append(number)
+        rows = []
+        for numbers in sorted(by_template.values(), key=len, reverse=True)[:2]:
+            totals: Counter[str] = Counter()
+            for number in numbers:
+                totals.update({word: count for count, word in self._counts[number]})
+            if len(numbers) > 1 and len(totals) > 1:
+                said = ", ".join(f"{count:,} {word}" for word, count in totals.items())
+                rows.append(f"[{len(numbers):,} tallies like line {numbers[-1]} add up to {said}]")
+        return rows
+
+    def is_green(self, findings: list[Finding]) -> bool:
+        """Whether this is a test run that passed, and little else. Passing tests may log errors that they provoke."""
+        good = [number for number in self._numbers if self._has_passed(number)]
+        if not good or any(map(self._has_failed, self._numbers)) or self._lines.last - good[-1] > _MAX_LINES_AFTER:
+            return False
+        for finding in findings:
+            is_provoked = finding.signal == Signal.ERROR and finding.number < good[-1] and not finding.place
+            if finding.signal != Signal.WARNING and not is_provoked:
+                return False
+        passes = self._templates.count(Signal.PROGRESS, Signal.VERDICT)
+        return passes > self._templates.count(Signal.ROUTINE, Signal.WARNING, Signal.UNSORTED)
+
+    def _has_failed(self, number: int) -> bool:
+        counts = self._counts[number]
+        return any(count and _BAD.match(word) for count, word in counts) or self._lines.bare(number).startswith("FAIL")
+
+    def _has_passed(self, number: int) -> bool:
+        text = self._lines.bare(number)
+        has_passes = any(word.startswith(("pass", "test", "example")) for _, word in self._counts[number])
+        return has_passes or bool(SUCCESS.search(text) or _PASSED.match(text))
