@@ -82,7 +82,7 @@ def test_small_excluded_and_switched_off_output_stays():
 
 
 def test_a_digest_with_its_handle_is_no_larger_than_the_preview_that_it_replaces():
-    varied = LOG + "".join(f"error: {chr(97 + n % 26) * (n % 40)} is undefined\n" for n in range(3000))
+    varied = LOG + "".join(f"unit_{n}.c:{n}: error E{n + 100}: a name is undefined\n" for n in range(800))
     assert len(decide("make", varied, shown_bytes=2000).with_handle(HANDLE).encode()) <= 2000
     assert len(decide("make", varied).text) > 2000
 

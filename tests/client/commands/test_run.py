@@ -33,6 +33,14 @@ async def test_large_output_becomes_a_digest_with_a_handle_and_the_exit_code_sta
         assert "step 777 compiled" in text_of(await client.call_tool("ctx_read", arguments))
 
 
+@pytest.mark.parametrize(("agent", "is_whole"), [({"CLAUDECODE": "1"}, True), ({}, False)], ids=["known", "unknown"])
+def test_a_digest_that_saves_little_gives_way_to_the_whole_for_an_agent_that_shows_it(developer, agent, is_whole):
+    source = "def total(rows):\n" + "".join(f"    part_{n} = sum(rows[{n}:])\n" for n in range(300))
+    (developer.project / "total.py").write_text(source)
+    printed = run(developer, "cat", "total.py", **agent).stdout
+    assert (source in printed) == is_whole and "part_299" in printed
+
+
 def test_small_output_and_stdin_pass_byte_for_byte(developer):
     done = run(developer, "cat", "-", input="中\udcff\0")
     assert (done.returncode, done.stdout, done.stderr) == (0, "中\udcff\0", "")
