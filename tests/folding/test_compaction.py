@@ -108,10 +108,19 @@ def test_what_must_stay_outlasts_many_folds_and_a_task_leaves_once_it_is_done():
     agent = Agent().prompt("Never touch the ledger")
     agent.call("ExitPlanMode", "Approved", plan="THE PLAN").call("mcp__ctxbox__ctx_note", "Noted", text="THE NOTE")
     agent.call("Edit", "Rejected, and the user said:\nUSE TABS", failed=True, file_path="a")
+    agent.call("Bash", "The user provided the following reason for the rejection: ASK FIRST", failed=True)
     agent.call("TaskCreate", "Task #1 created", subject="THE TASK").call("ToolSearch", query="select:ctx_read")
     for _ in range(3):
         agent.call("Skill", "Launching skill: review", skill="review").call("Read", "x", file_path="a").fold()
-    for text in ("Never touch the ledger", "THE PLAN", "THE NOTE", "USE TABS", "THE TASK", "select:ctx_read"):
+    for text in (
+        "Never touch the ledger",
+        "THE PLAN",
+        "THE NOTE",
+        "USE TABS",
+        "ASK FIRST",
+        "THE TASK",
+        "select:ctx_read",
+    ):
         assert text in agent.staying
     assert agent.staying.count("Launching skill") == 1
     agent.call("TaskUpdate", "Updated", taskId="1", status="completed").fold()

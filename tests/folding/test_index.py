@@ -116,8 +116,10 @@ def test_a_check_that_ran_in_the_background_has_the_outcome_of_its_end():
 
 def test_an_edit_that_failed_or_was_refused_changed_nothing():
     agent = Agent().prompt("Go").call("Edit", "String not found", failed=True, file_path="a.py")
+    agent.call("Bash", "The user doesn't want to proceed with this tool use.", failed=True, command="rm c && npm test")
     agent.call("Bash", "", command="cd src && sed -i s/a/b/ b.py")
-    assert line_of(agent.fold(), " changed") == " changed   src/b.py (#2)"
+    assert line_of(agent.fold(), " changed") == " changed   src/b.py (#3)"
+    assert line_of(agent.index, "#2").endswith("declined by the user") and " checks" not in agent.index
 
 
 def test_a_conclusion_stays_and_a_cut_reply_keeps_the_proposal_at_its_end():

@@ -6,10 +6,16 @@ from itertools import count, pairwise
 
 import pytest
 
+from ctxbox.agents.codex.transcript import read_transcript
+from ctxbox.folding import compaction
+from ctxbox.folding.history import History, Item
+from ctxbox.folding.ledger import MemoryArchive
+from ctxbox.folding.policy import CODEX_GATEWAY
+from ctxbox.folding.recording import Request
 from tests.support.real_agents import Call, Codex, CodexInCodeMode, Say
 
 CALLS_PER_PROMPT = 16
-FIRST_HANDLE = re.compile(r"(out_\w{16}) (?:(?!out_).)*?part1\.py")
+HANDLE = re.compile(r"(out_\w{16})#list")
 
 
 class Reader:
@@ -41,7 +47,7 @@ def read_back_the_first_file(agent):
     def choose(request):
         steps = [
             Call("ctx_search", {"queries": ["wombat1x"], "source": "session"}),
-            Call("ctx_read", {"handle": FIRST_HANDLE.search(json.dumps(request))[1], "pattern": "step_1_250"}),
+            Call("ctx_read", {"handle": HANDLE.search(json.dumps(request))[1] + "#1", "pattern": "step_1_250"}),
             Say("It was a wombat."),
         ]
         return steps[next(numbers)]
@@ -88,3 +94,22 @@ def test_codex_in_code_mode_is_folded_and_reads_back(developer):
     agent = CodexInCodeMode(developer, wrapped=True)
     Reader(agent).read_until(CALLS_PER_PROMPT)
     read_back_the_first_file(agent)
+
+
+@pytest.mark.parametrize("kind", [Codex, CodexInCodeMode])
+def test_codexs_own_transcript_is_read_and_each_call_has_its_outcome(developer, kind):
+    agent = kind(developer)
+    piped = "(echo '1 failed, 9 passed'; exit 1) | tail"
+    agent.run("Go", agent.shell("sh -c 'exit 1'"), agent.shell(piped), agent.create("a.txt", "hello"), Say("Done."))
+    (transcript,) = developer.home.glob(".codex/sessions/**/*.jsonl")
+    recorded = read_transcript(transcript.read_bytes().splitlines())
+    assert [each.output_tokens for each in recorded if isinstance(each, Request)] == [5] * 4
+    history = History(each for each in recorded if isinstance(each, Item))
+    index = compaction.archive_all(history, MemoryArchive(), policy=CODEX_GATEWAY)
+    assert index.split("\n")[-5:] == [
+        "USER Go (#1-4)",
+        "#1 Run sh -c 'exit 1' -> FAILED",
+        f'#2 Run {piped} -> FAILED, 1 failed, 9 passed: "1 failed, 9 passed"',
+        "#3 Edit a.txt -> +1 -0",
+        "#4 replied: Done.",
+    ]

@@ -60,7 +60,7 @@ class Entry:
 
     # What it did to the state of the work.
     changed: tuple[str, ...] = ()  # paths
-    check: str = ""  # the command, if it tests or builds, or if it failed
+    check: str = ""  # the command, if it tests, lints or builds
     failed: bool = False
     commit: str = ""
     pushed: bool = False

@@ -11,7 +11,7 @@ from ctxbox.folding import outcomes, tools
 from ctxbox.folding.archive import Entry, EntryKind, Exchange
 from ctxbox.folding.lines import both_ends, file_name, one_line, short_paths
 from ctxbox.sessions.agent_words import without_announcements
-from ctxbox.sessions.extraction import commands, shell
+from ctxbox.sessions.extraction import commands, failures, shell
 
 _TITLE_BYTES = 100
 _LOOK_BYTES = 60
@@ -19,6 +19,7 @@ _OUTCOME_BYTES = 100
 _WORDS_BYTES = 4000
 _REPORT_BYTES = 1000
 _PATH_BYTES = 400
+_TASK_BYTES = 40
 _MAX_CHANGED = 50
 _COMMAND_CHARS = 4000
 _TAG = re.compile(r"</?[a-z]+[-_][-_a-z]+>|</?(?:status|summary|result)>")
@@ -36,12 +37,13 @@ def for_prompt(prompt: Exchange, *, is_stored: bool, is_new: bool) -> Entry:
 
 def for_report(report: Exchange, *, quoting: bool) -> Entry:
     """For a background task's report, which is the exchange's result."""
-    task = tools.REPORTED_TASK.search(report.result)
+    found = tools.REPORTED_TASK.search(report.result)
+    task = found[1][:_TASK_BYTES] if found else ""
     entry = Entry(
         EntryKind.REPORT,
-        title=f"report of task {task[1][:40]}" if task else "report",
+        title=f"report of task {task}" if task else "report",
         words=_report_words(report.result) if quoting else "",
-        ended=task[1][:40] if task else "",
+        ended=task,
     )
     return _completed(entry, report)
 
@@ -98,39 +100,47 @@ def _for_call(call: Exchange, quoting: bool) -> Entry:
     tool = call.tool
     patch = _first(call.arguments, ("input", "patchText", "code", *tools.COMMAND_KEYS))
     run = outcomes.unwrap(call.result, call.failed if call.failed or tool in tools.MARKS_FAILURE else None)
+    if run.failed is not False and failures.DECLINED.match(run.output):
+        return Entry(EntryKind.CALL, _title(call), "declined by the user")
     skill = one_line(skill_read_by(tool, call.arguments), _PATH_BYTES)
     if "*** Begin Patch" in patch and (tool == tools.SCRIPT or "patch" in tool or patch.startswith("apply_patch")):
         return _for_patch(patch, run, quoting)
     if line := command_of(tool, call.arguments):
         return replace(_for_command(line[:_COMMAND_CHARS], run, quoting), skill=skill)
-    task = one_line(_first(call.arguments, tools.TASK_KEYS), 40)
+    task = one_line(_first(call.arguments, tools.TASK_KEYS), _TASK_BYTES)
     if tool in tools.WAITING:
-        outcome = outcomes.outcome_of(commands.parse(""), run, quoting=quoting)
-        has_ended = run.failed is not None and not run.task
-        ended = task if has_ended else ""
-        return Entry(
-            EntryKind.CALL,
-            f"Wait for task {task}",
-            outcome.text if has_ended else "running",
-            failed=outcome.failed,
-            commit=_commit(run, quoting) if has_ended else "",
-            ended=ended,
-        )
-    subject = _first(call.arguments, tools.SUBJECT_KEYS) or " ".join(map(_as_text, call.arguments.values()))
-    title = one_line(f"{tool} {short_paths(subject)}", _TITLE_BYTES)
+        return _for_wait(task, run, quoting)
+    title = _title(call)
     if call.failed:
         return Entry(EntryKind.CALL, title, _quoted("FAILED", run.output, quoting), failed=True)
     if tool in tools.LOOKING:
+        subject = _first(call.arguments, tools.SUBJECT_KEYS)
         is_path = subject == _first(call.arguments, tools.PATH_KEYS)
         return Entry(EntryKind.LOOK, one_line(file_name(subject) if is_path else subject, _LOOK_BYTES), skill=skill)
     if tool in tools.EDITING:
         return _for_edit(call, title)
+    if tool in tools.TASK_KEEPING:
+        return Entry(EntryKind.CALL, tool if tool in tools.TASK_LISTS else title)
     if run.task:
         return Entry(EntryKind.CALL, title, f"running as task {run.task}", started=run.task)
     if tool in tools.DELEGATING:
         return Entry(EntryKind.REPORT, title, words=_report_words(call.result) if quoting else "")
     ended = task if tool in tools.STOPPING else ""
     return Entry(EntryKind.CALL, title, _quoted("", run.output, quoting), ended=ended)
+
+
+def _title(call: Exchange) -> str:
+    subject = _first(call.arguments, tools.SUBJECT_KEYS) or " ".join(map(_as_text, call.arguments.values()))
+    return one_line(f"{call.tool} {short_paths(subject)}", _TITLE_BYTES)
+
+
+def _for_wait(task: str, run: outcomes.Run, quoting: bool) -> Entry:
+    """For a look at a command that runs in the background."""
+    title = f"Wait for task {task}"
+    if run.failed is None or run.task:
+        return Entry(EntryKind.CALL, title, "not seen to end")
+    outcome = outcomes.outcome_of(commands.parse(""), run, quoting=quoting)
+    return Entry(EntryKind.CALL, title, outcome.text, failed=outcome.failed, commit=_commit(run, quoting), ended=task)
 
 
 def _for_command(line: str, run: outcomes.Run, quoting: bool) -> Entry:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Iterable
 
 from ctxbox.folding import tools
@@ -15,7 +16,9 @@ _SKILL_FILES_CHARS = 60_000  # older ones are listed in the index, to be read ag
 
 _TASK_NUMBER = re.compile(r"Task #(\w+)")
 # Claude Code puts what the user types at a permission prompt, or in mid-turn, inside a result.
-_USER_SPEAKS = re.compile(r"the user said:\n|The user sent (a new|the following) message")
+_USER_SPEAKS = re.compile(
+    r"the user said:\n|following reason for the rejection:|The user sent (a new|the following) message"
+)
 # It also puts a subfolder's rules there, once, when a file in that folder is first read.
 _RULES_START = "<system-reminder>\nContents of "
 # The user's own shell commands, and files that a client attaches. No call says where their text comes from.
@@ -77,19 +80,16 @@ def prompts_to_cut(history: History, cut: int) -> Iterable[int]:
 
 def last_step_with_old_images(history: History, cut: int) -> int:
     """The step up to which images become lines: the model's last before the prompt that is being worked on."""
-    prompts = (number for number in reversed(range(len(history.steps))) if _follows_a_prompt(history, number))
-    number = next(prompts, 0) - 1
+    places = (position for position in reversed(range(len(history.items))) if _is_the_users(history.items[position]))
+    number = bisect_left(history.steps, next(places, 0)) - 1
     while number >= 0 and history.step(number).kind is MessageKind.PROMPT:  # one message can hold several
         number -= 1
     return min(number, cut - 1)
 
 
-def _follows_a_prompt(history: History, number: int) -> bool:
-    """Whether this step is a prompt, or comes straight after a message that has the user's images."""
-    position = history.steps[number]
-    before = history.items[position - 1]
-    has_images = position > 0 and before.kind is MessageKind.NOTICE and bool(before.images)
-    return has_images or history.items[position].kind is MessageKind.PROMPT
+def _is_the_users(item: Item) -> bool:
+    """Whether it is a prompt, or a part of one that has an image."""
+    return item.kind is MessageKind.PROMPT or (item.kind is MessageKind.NOTICE and bool(item.images))
 
 
 def _always_stays(history: History, number: int) -> bool:
@@ -103,7 +103,8 @@ def _always_stays(history: History, number: int) -> bool:
         return True
     if item.tool in tools.STAYING or _is_note(item) or _RULES_START in result.text:
         return True
-    return "user s" in result.text and bool(_USER_SPEAKS.search(result.text))
+    may_quote_the_user = "user s" in result.text or result.failed  # far quicker than the pattern
+    return may_quote_the_user and bool(_USER_SPEAKS.search(result.text))
 
 
 def _is_note(call: Item) -> bool:

@@ -7,6 +7,7 @@ STAYING = frozenset({"ExitPlanMode", "AskUserQuestion", "request_user_input", "c
 LOADING = frozenset({"Skill", "ToolSearch", "skill"})  # of two calls that load the same, the later stays
 NOTE = "ctx_note"  # under whichever prefix the agent gives it
 TASK_LISTS = frozenset({"TodoWrite", "update_plan", "todowrite"})  # each call replaces the list
+TASK_KEEPING = TASK_LISTS | {"TaskCreate", "TaskUpdate"}
 
 LOOKING = frozenset({"Read", "Grep", "Glob", "LSP", "view_image", "read", "grep", "glob", "list"})
 EDITING = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit", "edit", "multiedit", "write"})

@@ -14,7 +14,6 @@ SLOW_CALL_MS = 10_000
 _RULE_FILES = {"CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md", ".cursorrules", "copilot-instructions.md"}
 _RULE_FOLDERS = (".claude/rules/", ".cursor/rules/")
 _DATA_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".log", ".pdf")
-_REFUSED = re.compile(r"The user doesn't want to proceed|(?:exec command |patch )?rejected by user")
 _REASON = re.compile(r"(?:reason for the rejection|the user said):(.+)", re.DOTALL)
 _WAITS_FOR_USER = (seen.AskUser, seen.SubmitPlan)
 
@@ -24,7 +23,7 @@ def from_call(call: seen.ToolFinished, recent: Sequence[Event]) -> list[Event]:
     output = failures.plain(head_and_tail(call.output, TEXT_LIMIT_BYTES))
     if call.failed is not False and failures.interrupted(output):
         return []
-    if call.failed is not False and _REFUSED.match(output) and not isinstance(action, _WAITS_FOR_USER):
+    if call.failed is not False and failures.DECLINED.match(output) and not isinstance(action, _WAITS_FOR_USER):
         reason = _REASON.search(output)
         because = f": {reason[1].strip()}" if reason else ""
         return [Event(Category.REJECTED, f"{DECLINED_CALL}{shorten(name, 80)}{because}")]
