@@ -43,16 +43,18 @@ def test_the_index_gives_the_state_and_then_what_happened_after_each_prompt():
     agent.reply("The server is up.").fold()
     agent.prompt("fix the cart tests, all of them")
     agent.call("Bash", f"Exit code 1\n{FAILING}", failed=True, command="npm test -- cart")
-    agent.reply("Let me look at the client.").call("Read", "code", file_path="/w/src/api/client.ts")
+    agent.reply("Let me look at the client.").call("Read", "code", file_path="src/api/client.ts")
     agent.call("Grep", "hits", pattern="parseReply|fetchJson")
     agent.reply("DELETE answers with no body, and the client parses it as JSON.")
-    agent.call("Edit", "ok", file_path="src/api/client.ts", old_string="a\nb", new_string="a\nc\nd\ne")
+    head = "export async function fetchJson(url) {"
+    agent.call("Edit", "ok", file_path="src/api/client.ts", old_string=f"{head}\nb", new_string=f"{head}\nc\nd\ne")
     agent.call("Bash", PASSING, command="npm test -- cart")
     agent.call("Bash", "[main 3f2a1bc] fix: accept empty replies", command="git commit -am fix && git push")
     agent.reply("Fixed the empty reply. Shall I also retry on a timeout?").prompt("go ahead")
     assert agent.fold().split("\n")[1:] == [
         "At call 10, newest first:",
         " changed   src/api/client.ts (#7)",
+        " read      newest.txt",
         " commits   3f2a1bc fix: accept empty replies (#9, then a push at #9)",
         " checks    npm test cart: 10 passed (#8)",
         " running   Run npm run dev, task b71 (#1, not seen to end)",
@@ -68,7 +70,7 @@ def test_the_index_gives_the_state_and_then_what_happened_after_each_prompt():
         '"FAIL tests/cart.spec.ts > removes an item | Tests: 1 failed, 9 passed"',
         "#5-6 looked: client.ts; parseReply|fetchJson",
         "  said: DELETE answers with no body, and the client parses it as JSON.",
-        "#7 Edit src/api/client.ts -> +3 -1",
+        "#7 Edit src/api/client.ts -> +3 -1, at fetchJson",
         "#8 Run npm test -- cart -> 10 passed",
         '#9 Run git commit -am fix && git push -> ok: "[main 3f2a1bc] fix: accept empty replies"',
         "#10 replied: Fixed the empty reply. Shall I also retry on a timeout?",

@@ -60,6 +60,7 @@ class Entry:
 
     # What it did to the state of the work.
     changed: tuple[str, ...] = ()  # paths
+    read: str = ""  # a path
     check: str = ""  # the command, if it tests, lints or builds
     failed: bool = False
     commit: str = ""

@@ -25,6 +25,12 @@ _COMMAND_CHARS = 4000
 _TAG = re.compile(r"</?[a-z]+[-_][-_a-z]+>|</?(?:status|summary|result)>")
 _REPORT_DETAIL = re.compile(r"<(tool-use-id|output-file|usage|task-id)>.*?</\1>", re.DOTALL)
 _LINK = re.compile(r"\[([^\]\n]{1,200})\]\((?!https?:)[^)\s]{1,500}\)")  # a link to a file repeats its name
+_MAX_DEFINITIONS = 2
+_DEFINITION = re.compile(
+    r"^[-+@ \t]{0,20}(?:(?:export|default|async|pub|public) ){0,3}(?:def|class|func|function|fn|struct|interface) "
+    r"(?:\([^()\n]{1,80}\) )?(\w{1,60})",
+    re.MULTILINE,
+)
 _CHECK = re.compile(r"test|lint|check|build|\b(?:spec|vet|tsc|mypy|ruff|jest|clippy|make|mvn|gradlew?|tox|nox)\b")
 
 
@@ -115,8 +121,10 @@ def _for_call(call: Exchange, quoting: bool) -> Entry:
         return Entry(EntryKind.CALL, title, _quoted("FAILED", run.output, quoting), failed=True)
     if tool in tools.LOOKING:
         subject = _first(call.arguments, tools.SUBJECT_KEYS)
-        is_path = subject == _first(call.arguments, tools.PATH_KEYS)
-        return Entry(EntryKind.LOOK, one_line(file_name(subject) if is_path else subject, _LOOK_BYTES), skill=skill)
+        if subject != _first(call.arguments, tools.PATH_KEYS):
+            return Entry(EntryKind.LOOK, one_line(subject, _LOOK_BYTES))
+        path = one_line(subject, _PATH_BYTES)
+        return Entry(EntryKind.LOOK, one_line(file_name(subject), _LOOK_BYTES), read=path, skill=skill)
     if tool in tools.EDITING:
         return _for_edit(call, title)
     if tool in tools.TASK_KEEPING:
@@ -188,6 +196,7 @@ def _for_edit(call: Exchange, title: str) -> Entry:
     added = sum(line not in common for line in new)
     removed = sum(line not in common for line in old)
     outcome = f"+{added} -{removed}" if added or removed else "ok"
+    outcome += _definitions_in("\n".join(new + old))
     return Entry(EntryKind.CALL, title, outcome, changed=_paths([_first(call.arguments, tools.PATH_KEYS)]))
 
 
@@ -199,7 +208,13 @@ def _for_patch(patch: str, run: outcomes.Run, quoting: bool) -> Entry:
     lines = patch.replace("\\n", "\n") if patch.count("\n") < 3 else patch  # a script holds it as a string
     added = lines.count("\n+")
     removed = lines.count("\n-")
-    return Entry(EntryKind.CALL, title, f"+{added} -{removed}", changed=_paths(paths))
+    return Entry(EntryKind.CALL, title, f"+{added} -{removed}{_definitions_in(lines)}", changed=_paths(paths))
+
+
+def _definitions_in(code: str) -> str:
+    """The first functions and types that an edit's text defines, which say where in its file it was made."""
+    names = list(dict.fromkeys(_DEFINITION.findall(code[:_COMMAND_CHARS])))[:_MAX_DEFINITIONS]
+    return f", at {', '.join(names)}" if names else ""
 
 
 def _report_words(report: str) -> str:

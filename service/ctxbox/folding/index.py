@@ -16,7 +16,7 @@ from ctxbox.folding.lines import both_ends, file_name, one_line
 from ctxbox.folding.state import state_lines
 
 # Shares of the index's limit.
-_STATE_SHARE = 0.06
+_STATE_SHARE = 0.08
 _BATCHES_SHARE = 0.05
 # Shares of the room for detail. What one leaves goes to the next.
 _CALLS_SHARE = 0.2

@@ -1,4 +1,4 @@
-"""The state of the work at a fold: changed files, commits, the latest outcome of each check, and what still runs."""
+"""The state of the work at a fold: files, commits, the latest outcome of each check, and what still runs."""
 
 from collections.abc import Sequence
 
@@ -12,11 +12,12 @@ _EDITS_SHOWN = 3
 def state_lines(entries: Sequence[Entry], limit_bytes: int) -> list[str]:
     """A line for each kind of state that there is. Each starts with the newest, and says how much it left out."""
     rows = {  # each with its share of the room
-        "changed": (_changed(entries), 0.35),
-        "commits": (_commits(entries), 0.2),
-        "checks": (_checks(entries), 0.25),
-        "running": (_running(entries), 0.1),
-        "skills": (_skills(entries), 0.1),
+        "changed": (_changed(entries), 0.28),
+        "read": (_only_read(entries), 0.25),
+        "commits": (_commits(entries), 0.15),
+        "checks": (_checks(entries), 0.18),
+        "running": (_running(entries), 0.08),
+        "skills": (_skills(entries), 0.06),
     }
     return [f" {name:<9} {_fitting(parts, limit_bytes * share)}" for name, (parts, share) in rows.items() if parts]
 
@@ -27,6 +28,12 @@ def _changed(entries: Sequence[Entry]) -> list[str]:
         for path in entry.changed:
             edits.setdefault(path, []).append(entry.number)
     return [f"{short_paths(path)} ({_numbers(numbers[:_EDITS_SHOWN])})" for path, numbers in edits.items()]
+
+
+def _only_read(entries: Sequence[Entry]) -> list[str]:
+    changed = {path for entry in entries for path in entry.changed}
+    paths = dict.fromkeys(entry.read for entry in reversed(entries) if entry.read and entry.read not in changed)
+    return [short_paths(path) for path in paths]
 
 
 def _commits(entries: Sequence[Entry]) -> list[str]:
