@@ -37,7 +37,7 @@ def request_for(session: Session, folder: Path) -> Json | None:
     else:
         return None
     names = {"version": VERSION, "event": "compact", "session": session.name, "subagent": "", "folder": str(folder)}
-    setting = {"permission": "allow", "isEarly": False, "window": 200_000, "categories": []}
+    setting = {"permission": "allow", "isEarly": False, "rowsAfterLastFold": 0, "window": 200_000, "categories": []}
     return names | setting | {"rows": rows, "messages": messages}
 
 

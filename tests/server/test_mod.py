@@ -10,6 +10,7 @@ import pytest
 
 from ctxbox.folding.policy import CLAUDE_CODE
 from tests.support.long_sessions import FILE_TOKENS, FOLD_TOKENS, LongSession
+from tests.support.projects import write
 from tests.support.real_agents import Call, Say
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
@@ -107,6 +108,20 @@ def test_a_fold_outlasts_a_resume_a_rewind_and_a_fork_which_holds_it_from_its_st
     assert not agent.compactions and len(agent.notices) == 1
 
 
+def test_a_subfolders_rules_do_not_gather_from_fold_to_fold(agent, developer):
+    write(developer.project, {"shop/CLAUDE.md": "Prices are in cents.", "shop/a.txt": "a"})
+
+    def script():
+        for _ in range(3):
+            yield Call("Read", {"file_path": str(developer.project / "shop/a.txt")})
+            assert 1 <= agent.request.count("Prices are in cents.") <= 2
+            yield from agent.read_until_folded()
+            assert agent.request.count("Prices are in cents.") == 1
+        yield Say("Done.")
+
+    agent.converse(script(), "Read the parts")
+
+
 def test_a_fork_has_its_parents_words_after_a_summary_and_no_other_sessions(agent):
     agent.converse(iter([Say("Noted.")]), "Never touch the ledger.")
     parent = agent.session
@@ -183,10 +198,11 @@ def test_with_summary_on_the_models_summary_precedes_each_fold(agent, developer)
     (developer.project / ".ctxbox.toml").write_text("summary = true")
 
     def script():
-        for summaries in (1, 2):
+        for summaries in (1, 2, 3):
             yield from agent.read_until_folded()
             assert agent.compactions == summaries
-            assert agent.request.index("Some work was done.") < agent.request.index("Read the parts")
+            assert agent.request.index("Some work was done.") < agent.request.index("[ctxbox folded")
+        assert agent.request.partition("[ctxbox folded")[0].count("This session is being continued") == 2
         yield from agent.read_back(1)
         yield Say("Done.")
 

@@ -64,7 +64,7 @@ export function register(on) {
     rowsAfterLastFold.set(e.agentId, answer.messages?.length)
     if (answer.messages) {
       if (!e.agentId) mayLower = mayFoldEarly = true
-      return { messages: [...(answer.summary ? await summaryOf(e, next) : []), ...answer.messages] }
+      return { messages: answer.summary ? await withSummary(answer.messages, e, next) : answer.messages }
     }
     if (e.trigger !== "auto" || !window) return next(e)
     if (e.agentId) unfolded.add(e.agentId)
@@ -176,9 +176,11 @@ function withoutBulk(content) {
   }))
 }
 
-async function summaryOf(e, next) {
-  const compacted = await next(e).catch(() => ({}))
-  return (compacted.messages ?? []).slice(0, 1).map(({ text }) => ({ role: "user", text, toolUses: [] }))
+// The summary goes just before the index, and so after any older one, which the next fold takes out.
+async function withSummary(messages, e, next) {
+  const summary = (await next(e).catch(() => ({}))).messages?.[0]?.text
+  const at = messages.findLastIndex((row) => row.toolUses.some((call) => call.tool_use_id.startsWith(INDEX_ID)))
+  return summary ? messages.toSpliced(at, 0, { role: "user", text: summary, toolUses: [] }) : messages
 }
 
 // The command's answer, or an empty one if it is missing, fails, hangs, or is of another version.
