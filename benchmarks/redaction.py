@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.long_sessions import load_sessions
-from benchmarks.secret_forms import SECRET, load_forms
+from benchmarks.secret_forms import load_forms
 from ctxbox.base.text import clean
 from ctxbox.client.screening.calls import WITHHELD, safe_call
 from ctxbox.redaction import redact
@@ -20,7 +20,7 @@ def is_right(form, folder):
     if form.text.startswith("$ "):
         output = safe_call({"command": form.text[2:]}, "plain words", folder)[1]
         return (output == WITHHELD) == form.has_secret
-    return SECRET not in redact(form.text) if form.has_secret else redact(form.text) == form.text
+    return form.secret not in redact(form.text) if form.has_secret else redact(form.text) == form.text
 
 
 def measure_forms(part, folder):

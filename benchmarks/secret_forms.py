@@ -10,6 +10,7 @@ SECRET = "MadeUp9Zq"
 class Form:
     text: str
     has_secret: bool
+    secret: str
 
 
 def load_forms(part: str) -> list[Form]:
@@ -20,4 +21,6 @@ def load_forms(part: str) -> list[Form]:
 
 def _form(line: str) -> Form:
     sign, _, text = line.partition(" ")
-    return Form(text.replace("\\n", "\n").replace("\\e", "\x1b").replace("{}", SECRET), has_secret=sign == "+")
+    secret = text.partition("«")[2].partition("»")[0] or SECRET
+    text = text.replace("«", "").replace("»", "").replace("\\n", "\n").replace("\\e", "\x1b").replace("{}", SECRET)
+    return Form(text, sign == "+", secret)

@@ -96,7 +96,7 @@ class Item:
 
 @dataclass(frozen=True)
 class RulesFile:
-    """A Markdown file that the agent reads as its rules. `ctxbox init` keeps the routing text there, between markers.
+    """A Markdown file that the agent reads as its rules. `ctxbox init` keeps our instructions there, between markers.
 
     Only for an agent that does not pass an MCP server's instructions on, or the model would be told twice. Prefer a
     file that no other agent reads.

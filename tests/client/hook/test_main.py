@@ -138,6 +138,17 @@ def test_an_event_that_we_do_not_act_on_is_neither_sent_nor_answered(developer, 
     assert [envelope["payload"]["hook_event_name"] for envelope in stub.accepted] == ["PreCompact"]
 
 
+def test_a_log_that_could_not_be_replaced_in_time_is_not_delivered_later(developer, stub):
+    call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_response": {"stdout": "compiled\n" * 2000}}
+    developer.hook("PostToolUse", **call)
+    stub.answer = (500, "text/plain", b"")
+    developer.hook("PostToolUse", **call)
+    stub.answer = CONFIRMED
+    developer.hook("PreCompact")
+    sent = [json.dumps(envelope) for envelope in stub.accepted[:2]]
+    assert [("make" in each, "compiled" in each) for each in sent] == [(True, True), (True, False)]
+
+
 def test_the_hook_imports_nothing_heavy(developer):
     payload = json.dumps({"hook_event_name": "PreCompact"})
     program = (sys.executable, "-S", "-X", "importtime", str(developer.bin / "ctxbox-hook"), "codex")

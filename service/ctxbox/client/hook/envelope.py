@@ -7,6 +7,7 @@ from ctxbox.agents.dialect import Dialect, Json
 from ctxbox.agents.table import DIALECTS
 from ctxbox.base.text import clean, head_and_tail
 from ctxbox.client.hook import results
+from ctxbox.client.hook.allowed_fields import outcome_fields
 from ctxbox.client.hook.local_facts import named_files, project_config
 from ctxbox.client.hook.markers import session_markers
 from ctxbox.client.hook.narration import unsent_narration
@@ -74,6 +75,17 @@ def build_envelope(agent: str, event: Json, *, may_replace: bool = False) -> Env
         if len(envelope.to_line()) <= ENVELOPE_LIMIT_BYTES:
             return envelope
     raise ValueError("the event is too large")
+
+
+def line_to_spool(envelope: Envelope) -> bytes:
+    """The envelope as it is delivered later, when it is too late to replace a result."""
+    dialect = DIALECTS[envelope.agent]
+    if not envelope.whole or results.may_be_kept(envelope.event, dialect):
+        return envelope.to_line()
+    late = Envelope.from_json(vars(envelope))
+    late.event = envelope.event | {"tool_response": outcome_fields(envelope.event, dialect)}
+    late.whole = late.verbatim = False
+    return late.to_line()
 
 
 def _to_be_replaced(agent: str, event: Json, config: str | None) -> Json | None:

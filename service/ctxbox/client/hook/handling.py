@@ -9,7 +9,7 @@ from ctxbox.client.credentials import Login, load_login
 from ctxbox.client.hook import delivery
 from ctxbox.client.hook.allowed_fields import EVENT_FIELDS
 from ctxbox.client.hook.compactions import confirmed_event
-from ctxbox.client.hook.envelope import build_envelope, place_of
+from ctxbox.client.hook.envelope import build_envelope, line_to_spool, place_of
 from ctxbox.client.hook.markers import session_markers
 from ctxbox.client.hook.owed_snapshot import OwedSnapshot
 from ctxbox.client.hook.prompt_signal import SIGNALLED_EVENTS, PromptSignal
@@ -92,7 +92,7 @@ def _record(
     envelope.wants_snapshot = wants_snapshot
     line = envelope.to_line()
     # A tool's result is the first thing to give way when the spool is full.
-    spooled = spool.add(line, routine="tool_name" in payload)
+    spooled = spool.add(line_to_spool(envelope), routine="tool_name" in payload)
     name = payload.get("hook_event_name")
     if envelope.whole or (wants_snapshot and is_up and name != "SessionStart"):
         return delivery.ask(login, spool, spooled, line, delivery.LONG_WAIT_SECONDS)

@@ -1,4 +1,4 @@
-"""From a rules file's text to its text with, or without, the routing text. Raises ValueError if it is malformed."""
+"""From a rules file's text to its text with, or without, our instructions. Raises ValueError if it is malformed."""
 
 from ctxbox.agents.contract import RulesFile
 from ctxbox.routing.instructions import INSTRUCTIONS
