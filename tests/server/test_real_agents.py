@@ -109,8 +109,9 @@ def wired_with_sources(developer, kind):
     return kind(developer)
 
 
-def test_the_model_gets_every_hit_under_its_file_and_a_short_log_whole(developer):
-    agent = wired_with_sources(developer, ClaudeCode)
+@pytest.mark.parametrize("kind", [ClaudeCode, Codex])
+def test_the_model_gets_every_hit_under_its_file_and_a_short_log_whole(kind, developer):
+    agent = wired_with_sources(developer, kind)
     build = "seq -f 'step %g compiled' 200; echo 'error: no such module'"
     requests = agent.run("Go.", agent.shell("grep -rn total src"), agent.shell(build), Say("Done."))
     assert requests[1].count("checkout/cart.py") == 1 and "out_" not in requests[1].rpartition("cart.py")[2][:2000]

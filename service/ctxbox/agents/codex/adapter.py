@@ -3,6 +3,7 @@
 import json
 import re
 
+from ctxbox import shell
 from ctxbox.agents import common_hooks, launching
 from ctxbox.agents.codex import DIALECT, gateway, trust
 from ctxbox.agents.contract import (
@@ -20,6 +21,7 @@ from ctxbox.agents.contract import (
 from ctxbox.agents.dialect import OWN_TOOL_PREFIX, SERVER_NAME
 from ctxbox.agents.fields import mapping, mappings, output_text, text
 from ctxbox.agents.limits import Limit, Limits
+from ctxbox.base.file_printers import SEARCHERS
 from ctxbox.base.text import size
 from ctxbox.sessions import observations as seen
 
@@ -50,13 +52,26 @@ def _read(payload: Payload, checkout: Checkout) -> Report:
 
 
 def _replaceable_bytes(payload: Payload, call: seen.ToolFinished) -> int | None:
-    """Only an MCP result can be replaced. A command's would lose its exit code, which Codex does not give to hooks.
+    """A replacement loses a command's exit code, which Codex does not give to hooks, so only a search's is allowed.
 
     In code mode a result goes to the model's script, which needs all of it, and only what that prints is shown.
     """
-    if call.failed or call.call_id.startswith(_CODE_MODE_CALL) or not isinstance(call.action, seen.CallMcp):
+    is_search = isinstance(call.action, seen.Shell) and _is_one_search(call.action.command)
+    if call.failed or call.call_id.startswith(_CODE_MODE_CALL):
+        return None
+    if not (is_search or isinstance(call.action, seen.CallMcp)):
         return None
     return _LIMIT.shown(size(call.output)) if common_hooks.is_all_text(payload.get("tool_response")) else None
+
+
+def _is_one_search(line: str) -> bool:
+    """Whether a command's output says all that its exit code would: a search prints its hits, and any error."""
+    command = shell.parse(line)
+    match [program for program in command.programs if program.name != "cd"]:
+        case [search, *filters] if command.understood and search.name in SEARCHERS:
+            return all(each.piped and each.name in SEARCHERS | {"head", "sort"} for each in filters)
+        case _:
+            return False
 
 
 def _reply(payload: Payload, answer: Answer) -> str:

@@ -39,9 +39,12 @@ _MIN_LINES = 10
 def may_be_replaced(event: Json, dialect: Dialect) -> bool:
     """Whether the server might shorten this result. It is then sent uncut, if it fits."""
     kind = kind_of(event)
-    if event.get("hook_event_name") != "PostToolUse" or kind not in dialect.replaces:
+    if event.get("hook_event_name") != "PostToolUse" or dialect.may_lack_our_tools(event):
         return False
-    if dialect.may_lack_our_tools(event):
+    starts = [program for program in _programs(event) if not program.piped and program.name != "cd"]
+    if len(starts) == 1 and starts[0].name in SEARCHERS and "search" in dialect.replaces:
+        kind = "search"
+    if kind not in dialect.replaces:
         return False
     if kind == "subagent":
         return True
@@ -51,7 +54,6 @@ def may_be_replaced(event: Json, dialect: Dialect) -> bool:
         return False
     if kind == "mcp":
         return text_bytes > RESULT_LIMIT_BYTES and text.count("\n") + text.count("\\n") >= _MIN_LINES
-    starts = [program for program in _programs(event) if not program.piped]
     if any(each.name in VIEWERS or _prints_versions(each) or each.name == "ctxbox" for each in starts):
         return False
     is_search = kind == "search" or any(each.name in SEARCHERS for each in starts)
