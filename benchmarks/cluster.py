@@ -20,9 +20,8 @@ from pathlib import Path
 
 import docker as docker_sdk
 
-from benchmarks.execution import call, settle
-from benchmarks.first_call import milliseconds
-from benchmarks.rig import print_table
+from benchmarks.everyday.scripts import one_line
+from benchmarks.rig import print_table, seconds_of, settle
 from tests.support.chart import NAME, Installation
 from tests.support.cluster import NODES, any_cluster
 from tests.support.payloads import envelope
@@ -111,7 +110,7 @@ async def work_rows(team, user, laptop, client):
         assert reply.json()["skipped"] == []
 
     await event()
-    calls = await work_of(team, lambda: milliseconds(call(client, "python")), CALLS)
+    calls = await work_of(team, one_line(client), CALLS)
     idle = await work_of(team, None, 0)
     events = await work_of(team, event, EVENTS)
     for name in sorted(name for name, gained in calls.items() if gained):
@@ -141,7 +140,7 @@ async def measure_waiting(team):
 
 async def paced(client):
     await settle()
-    return await milliseconds(call(client, "python"))
+    return await seconds_of(one_line(client)) * 1000
 
 
 async def cold(user):

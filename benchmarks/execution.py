@@ -1,4 +1,4 @@
-"""How long `ctx_execute` takes through a real MCP client, each figure beside its baseline from the same run.
+"""`ctx_execute` in each language, with an empty pool and under load, each beside its baseline from the same run.
 
 Calls are paced: the pool has refilled, and the machine has gone idle, before each timed call. Baselines get the same.
 """
@@ -6,7 +6,6 @@ Calls are paced: the pool has refilled, and the machine has gone idle, before ea
 import argparse
 import asyncio
 import contextlib
-import os
 import statistics
 import subprocess
 import sys
@@ -16,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 import docker as docker_sdk
 import psutil
 
-from benchmarks.rig import print_table, running_server
+from benchmarks.rig import print_table, running_server, settle
 from ctxbox.sandbox.recipes import recipe
 from tests.support.projects import commit_all, write
 from tests.support.server import docker, text_of
@@ -40,13 +39,6 @@ SCRIPTS = {  # each prints 1: its file's name, the script, and how that file is 
     "rust": ("s.rs", 'fn main() { println!("1") }', "rustc -o /tmp/s s.rs && /tmp/s"),
 }
 PARALLEL = 6
-
-
-async def settle():
-    for _ in range(15):
-        await asyncio.sleep(0.05)
-        if await asyncio.to_thread(psutil.cpu_percent, 0.15) < 15:
-            return
 
 
 def command(*words):
@@ -82,20 +74,6 @@ async def compare(label, ours, baseline_name, baseline, target, rounds):
     row = [label, f"{mine:.1f}", baseline_name, f"{theirs:.1f}", f"{mine / theirs:.2f}x", f"at most {target}x"]
     print(*row, file=sys.stderr)
     return row
-
-
-async def python_rows(server, user, project, rounds):
-    # By its real path: a version manager's shim or a virtual environment would flatter us.
-    python = "/usr/bin/python3" if os.path.exists("/usr/bin/python3") else os.path.realpath(sys.executable)
-    bare = command(python, str(project / "s.py"))
-    for way, connect in (("over HTTP", user.http), ("through `ctxbox mcp`", user.bridge)):
-        for generation, mode in (("2026", "auto"), ("2025", "legacy")):
-            async with connect(project, mode) as client:
-                label = f"Python {way}, {generation} protocol"
-                yield await compare(label, call(client, "python"), "bare `python3`", bare, 0.6, rounds)
-    large = commit_all(write(server.root / "large", {f"{n // 200}/{n // 10}/{n}.py": "" for n in range(20_000)}))
-    async with user.http(large) as big, user.http(project) as small:
-        yield await compare("Python, 20,000 files", call(big, "python"), "11 files", call(small, "python"), 2, rounds)
 
 
 async def language_row(client, project, language, rounds):
@@ -164,8 +142,6 @@ async def main(parts, rounds):
     rows, growth = [], None
     with running_server() as server:
         user, project = server.user(), small_project(server)
-        if "python" in parts:
-            rows += [row async for row in python_rows(server, user, project, rounds * 3)]
         async with user.http(project) as client:
             rows += [await language_row(client, project, name, rounds) for name in [*SCRIPTS][1:] if name in parts]
             if "sustained" in parts:
@@ -183,7 +159,7 @@ async def main(parts, rounds):
 
 
 if __name__ == "__main__":
-    every_part = [*SCRIPTS, "cold", "sustained", "flood"]
+    every_part = [*[*SCRIPTS][1:], "cold", "sustained", "flood"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=every_part, help=f"any of: {', '.join(every_part)}")
     parser.add_argument("--rounds", type=int, default=7)

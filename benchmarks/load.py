@@ -19,8 +19,8 @@ from collections import Counter
 
 import psutil
 
-from benchmarks.execution import SCRIPTS, docker_run, settle
-from benchmarks.rig import print_table, running_server
+from benchmarks.execution import SCRIPTS, docker_run
+from benchmarks.rig import print_table, running_server, settle
 from tests.support.payloads import envelope
 from tests.support.projects import commit_all, write
 from tests.support.server import docker, text_of

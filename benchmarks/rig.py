@@ -1,9 +1,13 @@
 """A real server, database and project for the benchmarks that need them."""
 
+import asyncio
 import tempfile
+import time
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
+
+import psutil
 
 from tests.support.postgres import any_postgres, scratch_database
 from tests.support.server import Server
@@ -18,6 +22,19 @@ def running_server(**settings):
         Path(folder).chmod(0o755)
         with Server(url, Path(folder, "server"), root, **settings) as server:
             yield server
+
+
+async def settle(patience=3):
+    """Waits until the pool has refilled and the machine is idle, but for no more than so many seconds."""
+    give_up = time.monotonic() + patience
+    while await asyncio.to_thread(psutil.cpu_percent, 0.1) >= 15 and time.monotonic() < give_up:
+        pass
+
+
+async def seconds_of(action):
+    started = time.perf_counter()
+    await action()
+    return time.perf_counter() - started
 
 
 def print_table(header, rows):
