@@ -1,7 +1,6 @@
 """The config entries that start our two programs."""
 
 import re
-import shlex
 from collections.abc import Callable, Mapping
 
 from ctxbox.agents.contract import Item, Member, Programs
@@ -10,28 +9,39 @@ from ctxbox.agents.fields import text
 
 HOOK_TIMEOUT_SECONDS = 10  # a backstop: the hook gives up by itself much sooner
 SCRIPT_MARK = "// ctxbox: `ctxbox init` maintains this file."  # the first line of each script that we install
-# Lets a teammate without the client work on. Unlike `||`, it means the same to sh and to Windows PowerShell.
-FAIL_OPEN = "; exit 0"
+_PLAIN_PATH = re.compile(r"[\w:./-]+", re.ASCII)
+_APOSTROPHES = "'‘’‚‛"  # PowerShell takes each of these for a single quote
 
 
-def sh_command(programs: Programs, agent: str) -> str:
-    return f"{shlex.quote(programs.hook)} {agent}"
+def hook_command(programs: Programs, agent: str, *, always_succeeds: bool = True) -> str:
+    """The line that starts the hook. It means the same to sh, to Windows PowerShell and to PowerShell 7.
+
+    It ends with `exit 0`, so that a teammate without the client works on. Windows PowerShell cannot parse `||`.
+    The space before the semicolon is for cmd, which would otherwise take it for part of the agent's name.
+    """
+    command = f"{_quoted(programs.hook)} {agent}"
+    return f"{command} ; exit 0" if always_succeeds else command
 
 
-def native_command(programs: Programs, agent: str) -> str:
-    """For an agent that uses PowerShell on Windows and sh elsewhere. A bare name suits both, and cmd too."""
-    if programs.hook[1:2] != ":" and not programs.hook.startswith("//"):
-        return sh_command(programs, agent)
-    quoted = re.sub("['‘’‚‛]", r"\g<0>\g<0>", programs.hook)  # PowerShell takes each of these for a quote
-    return f"& '{quoted}' {agent}"
+def _quoted(path: str) -> str:
+    """Quotes an absolute path for sh and PowerShell at once, as in `C:/'My Tools/ctxbox-hook.exe'`.
+
+    The root stays outside the quotes, since PowerShell reads a word that starts with a quote as a mere string.
+    The two shells escape an apostrophe differently, so each goes between double quotes.
+    """
+    if _PLAIN_PATH.fullmatch(path):
+        return path
+    root, slash, rest = path.partition("/")
+    runs = re.findall(f"[{_APOSTROPHES}]+|[^{_APOSTROPHES}]+", rest)
+    return root + slash + "".join(f'"{run}"' if run[0] in _APOSTROPHES else f"'{run}'" for run in runs)
 
 
 def command_hooks(programs: Programs, agent: str, matchers: Mapping[str, str]) -> tuple[Item, ...]:
-    """For an agent that runs hooks with sh or cmd. To both, `|| exit 0` lets a teammate without the client work on."""
+    """A group with one command hook for each event."""
 
     def hook(event: str) -> object:
         timeout = 3 if event == "SessionEnd" else HOOK_TIMEOUT_SECONDS  # Codex allows no more there
-        return {"type": "command", "command": f"{sh_command(programs, agent)} || exit 0", "timeout": timeout}
+        return {"type": "command", "command": hook_command(programs, agent), "timeout": timeout}
 
     return hook_groups(agent, matchers, hook)
 
@@ -64,7 +74,7 @@ def starts_bridge(entry: object) -> bool:
 def _is_hook_of(agent: str) -> Callable[[object], bool]:
     def is_ours(entry: object) -> bool:
         command = text(entry, "command") if isinstance(entry, Mapping) else ""
-        found = re.fullmatch(rf"(?:& )?(.+) {agent}(?:(?:;| \|\|) exit 0)?", command)
+        found = re.fullmatch(rf"(?:& )?(.+) {agent}(?: ?(?:;|\|\|) exit 0)?", command)  # as any release wrote it
         return found is not None and _names(found[1], "ctxbox-hook")
 
     return is_ours

@@ -76,7 +76,8 @@ def _reply(payload: Payload, answer: Answer) -> str:
 
 def _configs(programs: Programs) -> tuple[WiredFile, ...]:
     # Cursor fails open by itself when a program is missing. Exit 0 with no JSON could count as a refusal.
-    hook = {"command": launching.native_command(programs, "cursor"), "timeout": launching.HOOK_TIMEOUT_SECONDS}
+    command = launching.hook_command(programs, "cursor", always_succeeds=False)
+    hook = {"command": command, "timeout": launching.HOOK_TIMEOUT_SECONDS}
     server = launching.server_entry("mcpServers", programs, env={"CURSOR_PROJECT_DIR": "${workspaceFolder}"})
     hooks = launching.hook_list("cursor", _MATCHERS, hook)
     return (

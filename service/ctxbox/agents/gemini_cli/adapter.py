@@ -114,7 +114,7 @@ def _configs(programs: Programs) -> tuple[WiredFile, ...]:
     hook = {
         "type": "command",
         "name": "ctxbox",
-        "command": launching.native_command(programs, "gemini-cli") + launching.FAIL_OPEN,
+        "command": launching.hook_command(programs, "gemini-cli"),
         "timeout": launching.HOOK_TIMEOUT_SECONDS * 1000,
     }
     hooks = launching.hook_groups("gemini-cli", _MATCHERS, lambda event: hook)

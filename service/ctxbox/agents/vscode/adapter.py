@@ -59,8 +59,7 @@ def _reply(payload: Payload, answer: Answer) -> str:
 def _configs(programs: Programs) -> tuple[WiredFile, ...]:
     hook = {
         "type": "command",
-        "command": launching.sh_command(programs, "vscode") + launching.FAIL_OPEN,
-        "windows": launching.native_command(programs, "vscode"),
+        "command": launching.hook_command(programs, "vscode"),
         "timeout": launching.HOOK_TIMEOUT_SECONDS,
     }
     server = launching.server_entry("servers", programs, type="stdio", cwd="${workspaceFolder}")

@@ -25,6 +25,7 @@ from ctxbox.git.project import project_id
 from ctxbox.protocol.hooks import PROBE_KEY
 
 _HOOK_SECONDS = 30
+_SHELL = ("powershell", "-NoProfile", "-Command") if os.name == "nt" else ("/bin/sh", "-c")
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def check_hook(server: Server, root: Path, name: str, programs: Programs) -> Che
     configs = (config for config in agent.configs(programs) if isinstance(config, ConfigFile))
     entries = [entry.value for config in configs for entry in config.entries]
     shell_lines = dict.fromkeys(line for line in _commands(entries) if "ctxbox-hook" in line)
-    commands: list[str | list[str]] = [*shell_lines] or [[programs.hook, name]]  # a plugin starts it without a shell
+    commands = [[*_SHELL, line] for line in shell_lines] or [[programs.hook, name]]  # a plugin uses no shell
     for command in commands:
         if problem := _fire(command, root, secret):
             return failure(link, problem, f"reinstall ctxbox, then run `ctxbox init --agent {name}`")
@@ -95,17 +96,17 @@ def _commands(value: object) -> Iterator[str]:
             yield from _commands(item)
 
 
-def _fire(command: str | list[str], root: Path, secret: str) -> str:
+def _fire(command: list[str], root: Path, secret: str) -> str:
     """What went wrong, if anything. A hook always exits with 0, so only its answer can show that it works."""
-    probe, shell = json.dumps({PROBE_KEY: secret}).encode(), isinstance(command, str)
+    probe = json.dumps({PROBE_KEY: secret}).encode()
     try:
-        done = subprocess.run(command, shell=shell, cwd=root, input=probe, capture_output=True, timeout=_HOOK_SECONDS)
+        done = subprocess.run(command, cwd=root, input=probe, capture_output=True, timeout=_HOOK_SECONDS)
     except (OSError, subprocess.TimeoutExpired) as error:
         return str(error)
     if secret.encode() in done.stdout:
         return ""
     last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-    return f"`{command if shell else ' '.join(command)}` brought no answer from the server. {last_words}".strip()
+    return f"`{subprocess.list2cmdline(command)}` brought no answer from the server. {last_words}".strip()
 
 
 def check_spool(login: Login | None, *, deliver: bool) -> Iterator[CheckResult]:
