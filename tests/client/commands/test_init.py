@@ -169,3 +169,9 @@ def test_the_hook_and_init_work_where_posix_only_modules_are_missing(developer, 
     assert "not recorded (" not in developer.hook("Stop", agent=agent, env=env).stderr
     ping = """{ echo '{"id": 1, "method": "ping"}'; timeout 30 sh -c 'until [ -s out ]; do sleep 0.05; done'; }"""
     assert "not logged in" in developer.run("sh", "-c", f"{ping} | ctxbox mcp > out; cat out", **env).stdout
+
+
+def test_an_agent_can_be_named_as_its_program_is(developer):
+    developer.run("ctxbox", "init", "--agent", "claude")
+    assert hook_command(developer) == "ctxbox-hook claude-code ; exit 0"
+    assert "claude-code" in developer.run("ctxbox", "init", "--agent", "clod", check=False).stderr

@@ -24,6 +24,12 @@ from ctxbox.git.project import checkout_root, project_id
 from ctxbox.protocol.headers import WORKSPACE_HEADER
 
 _OTHER = "other"
+_ALIASES = {"claude": "claude-code", "gemini": "gemini-cli", "copilot": "vscode"}  # as their programs are called
+
+
+class _AgentName(click.Choice[str]):
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return super().convert(_ALIASES.get(value, value), param, ctx)
 
 
 @click.command()
@@ -31,7 +37,7 @@ _OTHER = "other"
     "--agent",
     "names",
     multiple=True,
-    type=click.Choice([*DIALECTS, _OTHER]),
+    type=_AgentName([*DIALECTS, _OTHER]),
     help="Repeatable. Default: those in use. `other` prints the config for any MCP client.",
 )
 @click.option("--remove", is_flag=True, help="Take ctxbox out of the config files again.")
