@@ -11,7 +11,8 @@ from urllib.parse import quote
 
 import httpx2
 
-from ctxbox.base.errors import CtxboxError, DeniedError, UnavailableError
+from ctxbox.base.errors import BusyError, CtxboxError, DeniedError, UnavailableError, VersionError
+from ctxbox.client import handshake
 from ctxbox.client.http.connection import Cancellation, Server, require_login, workspace_headers
 from ctxbox.client.sync.ahead import warming_on_prompts
 from ctxbox.client.sync.calls import Message, demand_in, send_with_workspace, uses_workspace
@@ -20,6 +21,7 @@ from ctxbox.protocol.workspace import Demand
 
 _MAX_PARALLEL_REQUESTS = 128
 _SILENCE_SECONDS = 90  # the server pings every 15 s on a long call
+_HANDSHAKE_SECONDS = 3  # an agent waits for its MCP servers when it starts, and soon gives up on one
 _VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 _PARSE_ERROR, _SERVER_ERROR = -32700, -32000
 
@@ -80,8 +82,22 @@ class Bridge:
         server, workspaces = self._link = self._link or self._connect()
         if uses_workspace(request):
             send_with_workspace(workspaces, request, partial(self._exchange, server, request, call), self._send, call)
+        elif request["method"] in handshake.ANSWERS:
+            self._greet(server, request, call, body)
         else:
             self._exchange(server, request, call, body)
+
+    def _greet(self, server: Server, request: Message, call: Cancellation, body: bytes) -> None:
+        """Passes on a request of the handshake, and answers it here if the server is away."""
+        try:
+            self._exchange(server, request, call, body, seconds=_HANDSHAKE_SECONDS)
+        except VersionError:
+            raise  # waiting will not mend it
+        except (UnavailableError, BusyError):
+            self._link = None  # the user may log in again before the first call
+            result = handshake.ANSWERS[request["method"]](request)
+            self._agreed_version = result.get("protocolVersion", self._agreed_version)
+            self._send({"id": request["id"], "result": result})
 
     def _folder_in_use(self) -> str:
         link = self._link
@@ -99,11 +115,13 @@ class Bridge:
         server = Server(require_login())
         return server, Workspaces(server, self._folder, stays=True)
 
-    def _exchange(self, server: Server, request: Message, call: Cancellation, body: bytes) -> Demand | None:
+    def _exchange(
+        self, server: Server, request: Message, call: Cancellation, body: bytes, seconds: float = _SILENCE_SECONDS
+    ) -> Demand | None:
         """Passes the server's messages on, except a demand for a mirror."""
         demand = None
         headers, answered = self._headers(request), False
-        with server.request("POST", "/mcp", body, headers, seconds=_SILENCE_SECONDS, cancellation=call) as response:
+        with server.request("POST", "/mcp", body, headers, seconds=seconds, cancellation=call) as response:
             for content in _contents(response):
                 message = _json_rpc(content)
                 if message is None:

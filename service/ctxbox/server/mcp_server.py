@@ -1,6 +1,7 @@
 """Serves the tools through the MCP SDK."""
 
 import asyncio
+import json
 from dataclasses import asdict
 from typing import Any
 
@@ -68,6 +69,12 @@ def _listing(*, has_network: bool) -> list[types.Tool]:
         )
         for tool in TOOLS
     ]
+
+
+def listing_as_json() -> str:
+    """The tool list for `ctxbox mcp` to give while the server is away. It assumes that scripts may use the network."""
+    tools = [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in _listing(has_network=True)]
+    return json.dumps(tools, indent=1) + "\n"
 
 
 def overhead_bytes() -> int:

@@ -1,0 +1,41 @@
+import contextlib
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+import pytest
+
+from ctxbox.client.handshake import TOOL_LIST
+from ctxbox.server.mcp_server import listing_as_json
+from tests.support.relay import Relay
+from tests.support.server import text_of
+
+pytestmark = pytest.mark.anyio
+SCRIPT = {"language": "shell", "code": "echo back"}
+
+
+def test_the_clients_tool_list_is_the_servers():
+    assert TOOL_LIST.read_text() == listing_as_json(), "run scripts/write-tool-list"
+
+
+async def introduction(client):
+    tools = [(tool.name, tool.description, tool.input_schema, tool.meta) for tool in (await client.list_tools()).tools]
+    return client.protocol_version, client.server_info, client.server_capabilities.tools, client.instructions, tools
+
+
+@pytest.mark.parametrize(("mode", "silently"), [("legacy", False), ("auto", False), ("legacy", True)])
+async def test_an_agent_that_starts_while_the_server_is_away_has_the_tools_once_it_is_back(
+    user, project, mode, silently
+):
+    async with user.http(project, mode) as client:
+        expected = await introduction(client)
+    server = urlsplit(user.url)
+    with Relay((server.hostname, server.port)) as relay:
+        bridge = replace(user, url=f"http://127.0.0.1:{relay.address[1]}").bridge(project, mode)
+        async with contextlib.AsyncExitStack() as session:
+            with relay.cut(silently=silently):
+                client = await session.enter_async_context(bridge)
+                assert await introduction(client) == expected
+                if not silently:
+                    refusal = await client.call_tool("ctx_execute", SCRIPT)
+                    assert refusal.is_error and "ctxbox server" in text_of(refusal)
+            assert text_of(await client.call_tool("ctx_execute", SCRIPT)) == "back\n"
