@@ -51,7 +51,7 @@ def record(session: Session, position: int) -> list[Event]:
         for payload in _payloads(session, position, transcript):
             envelope = build_envelope(session.agent, common | payload)
             assert envelope, "only a call that has yet to run may have none"
-            report = read_envelope(envelope.to_line()).report
+            report = read_envelope(envelope.to_line()).parsed
             for observation in (*report.narration, *report.observations):
                 events += extract(observation, events[-RECENT_EVENTS:])
     return events

@@ -60,7 +60,7 @@ def sync_upload(text):
 def hook_payload(text):
     call = {"tool_name": "Bash", "tool_input": {"command": text}, "tool_response": {"stdout": text}}
     payload = {"session_id": "s", "cwd": os.devnull, "hook_event_name": "PostToolUse"} | call
-    for observation in read_envelope(build_envelope("codex", payload).to_line()).report.observations:
+    for observation in read_envelope(build_envelope("codex", payload).to_line()).parsed.observations:
         extract(observation)
 
 

@@ -131,9 +131,9 @@ def test_ids_are_never_redacted():
     name = "sk-ant-" + RANDOM
     payload = {"hook_event_name": "UserPromptSubmit", "session_id": name, "prompt": name}
     envelope = {"id": uuid.uuid4().hex, "agent": "codex", "project": name, "root": f"/{name}", "payload": payload}
-    delivery = read_envelope(json.dumps(envelope).encode())
-    assert (delivery.project, delivery.report.session, delivery.checkout.root) == (name, name, f"/{name}")
-    assert delivery.payload["prompt"] == REDACTED
+    received = read_envelope(json.dumps(envelope).encode())
+    assert (received.project, received.parsed.session, received.checkout.root) == (name, name, f"/{name}")
+    assert received.fields["prompt"] == REDACTED
 
 
 PIECES = [

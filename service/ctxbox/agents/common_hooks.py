@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 
-from ctxbox.agents.contract import Answer, Checkout, Payload, Report
+from ctxbox.agents.contract import Answer, Checkout, Fields, ParsedEvent
 from ctxbox.agents.dialect import Dialect
 from ctxbox.agents.fields import mapping, text
 from ctxbox.sessions import observations as seen
@@ -25,44 +25,44 @@ _PATCH_LINE = re.compile(r"^\*\*\* (Add File|Update File|Delete File|Move to): (
 _PATCH_CHANGES = {"Update File": seen.Change.EDITED, "Delete File": seen.Change.DELETED}
 
 
-def report(payload: Payload, observation: seen.Observation | None, dialect: Dialect) -> Report:
+def parsed(event: Fields, observation: seen.Observation | None, dialect: Dialect) -> ParsedEvent:
     """What an event says: its observation, if it is one to record, and whose it is."""
-    subagent = text(payload, "agent_id")
+    subagent = text(event, "agent_id")
     action = observation.action if isinstance(observation, seen.ToolFinished) else None
     is_subagents_own_list = bool(subagent) and isinstance(action, seen.UpdateTasks) and action.replaces_all
     observations = () if observation is None or is_subagents_own_list else (observation,)
-    restricted = dialect.may_lack_our_tools(payload)
-    session = text(payload, "session_id")
-    parent = text(payload, "parent_session_id")
-    return Report(session, observations, subagent, restricted, parent=parent, narration=_narration(payload))
+    restricted = dialect.may_lack_our_tools(event)
+    session = text(event, "session_id")
+    parent = text(event, "parent_session_id")
+    return ParsedEvent(session, observations, subagent, restricted, parent=parent, narration=_narration(event))
 
 
-def _narration(payload: Payload) -> tuple[seen.Narrated, ...]:
-    texts = payload.get("narration")
+def _narration(event: Fields) -> tuple[seen.Narrated, ...]:
+    texts = event.get("narration")
     return tuple(seen.Narrated(each) for each in texts if isinstance(each, str)) if isinstance(texts, list) else ()
 
 
-def event(payload: Payload, call: seen.Action, output: str, failed: bool | None) -> seen.Observation | None:
-    """The last three are how the adapter reads the payload, should it be about a tool."""
-    kind, call_id, duration = text(payload, "agent_type"), text(payload, "tool_use_id"), payload.get("duration_ms")
+def observation_in(event: Fields, call: seen.Action, output: str, failed: bool | None) -> seen.Observation | None:
+    """The last three are how the adapter reads the event, should it be about a tool."""
+    kind, call_id, duration = text(event, "agent_type"), text(event, "tool_use_id"), event.get("duration_ms")
     duration_ms = int(duration) if isinstance(duration, int | float) and 0 <= duration < 2**31 else None
-    match payload.get("hook_event_name"):
+    match event.get("hook_event_name"):
         case "PreToolUse":
             return seen.ToolRequested(call, call_id)
         case "PostToolUse":
             return seen.ToolFinished(call, output, failed, duration_ms, call_id)
-        case "PostToolUseFailure" if not payload.get("is_interrupt"):  # the user's Esc is no error to fix
-            return seen.ToolFinished(call, text(payload, "error"), True, duration_ms, call_id)
+        case "PostToolUseFailure" if not event.get("is_interrupt"):  # the user's Esc is no error to fix
+            return seen.ToolFinished(call, text(event, "error"), True, duration_ms, call_id)
         case "SessionStart":
-            return seen.SessionStarted(_STARTS.get(text(payload, "source"), seen.Start.NEW))
-        case "UserPromptSubmit" if "prompt" in payload and not payload.get("agent_id"):
-            return seen.Prompted(text(payload, "prompt"))
+            return seen.SessionStarted(_STARTS.get(text(event, "source"), seen.Start.NEW))
+        case "UserPromptSubmit" if "prompt" in event and not event.get("agent_id"):
+            return seen.Prompted(text(event, "prompt"))
         case "Stop":
-            return seen.Replied(text(payload, "last_assistant_message"))
+            return seen.Replied(text(event, "last_assistant_message"))
         case "SubagentStart" if kind:
             return seen.SubagentStarted(kind)
         case "SubagentStop" if kind:  # the summariser of a compaction stops as a subagent with no type
-            return seen.SubagentFinished(kind, text(payload, "last_assistant_message"))
+            return seen.SubagentFinished(kind, text(event, "last_assistant_message"))
         case "PreCompact":
             return seen.Compacting()
         case "SessionEnd":
@@ -71,9 +71,9 @@ def event(payload: Payload, call: seen.Action, output: str, failed: bool | None)
             return None
 
 
-def action(payload: Payload, checkout: Checkout) -> seen.Action:
+def action(event: Fields, checkout: Checkout) -> seen.Action:
     """For the tools that several agents share, and any that an adapter does not know."""
-    name, given = text(payload, "tool_name"), mapping(payload, "tool_input")
+    name, given = text(event, "tool_name"), mapping(event, "tool_input")
     match name:
         case "Bash" | "PowerShell":
             return seen.Shell(text(given, "command"))
@@ -90,9 +90,9 @@ def action(payload: Payload, checkout: Checkout) -> seen.Action:
             return seen.OtherTool(name)
 
 
-def file_change(payload: Payload, checkout: Checkout, change: seen.Change) -> seen.Action:
-    path = checkout.relative(text(mapping(payload, "tool_input"), "file_path", "notebook_path"))
-    return seen.ChangeFiles(((path, change),)) if path else seen.OtherTool(text(payload, "tool_name"))
+def file_change(event: Fields, checkout: Checkout, change: seen.Change) -> seen.Action:
+    path = checkout.relative(text(mapping(event, "tool_input"), "file_path", "notebook_path"))
+    return seen.ChangeFiles(((path, change),)) if path else seen.OtherTool(text(event, "tool_name"))
 
 
 def _patch(patch: str, checkout: Checkout) -> seen.ChangeFiles:
@@ -104,7 +104,7 @@ def _patch(patch: str, checkout: Checkout) -> seen.ChangeFiles:
     return seen.ChangeFiles(tuple(changes))
 
 
-def answers_in(response: str) -> Payload:
+def answers_in(response: str) -> Fields:
     """The user's answers, from a result that is a JSON object."""
     try:
         return mapping({**json.loads(response)}, "answers")
@@ -112,11 +112,11 @@ def answers_in(response: str) -> Payload:
         return {}
 
 
-def task_status(source: Payload) -> seen.TaskStatus | None:
+def task_status(source: Fields) -> seen.TaskStatus | None:
     return _TASK_STATUSES.get(text(source, "status"))
 
 
-def task_list(items: list[Payload], title_field: str) -> seen.UpdateTasks:
+def task_list(items: list[Fields], title_field: str) -> seen.UpdateTasks:
     tasks = (
         seen.Task(text(item, "id") or str(number), text(item, title_field), task_status(item))
         for number, item in enumerate(items, 1)
@@ -124,7 +124,7 @@ def task_list(items: list[Payload], title_field: str) -> seen.UpdateTasks:
     return seen.UpdateTasks(tuple(tasks), replaces_all=True)
 
 
-def reply(payload: Payload, answer: Answer, **specific: object) -> str:
+def reply(event: Fields, answer: Answer, **specific: object) -> str:
     """Context and denials, with the agent's own `specific` fields. One unknown field makes Codex drop a whole reply."""
     if answer.context:
         specific["additionalContext"] = answer.context
@@ -132,7 +132,7 @@ def reply(payload: Payload, answer: Answer, **specific: object) -> str:
         specific |= {"permissionDecision": "deny", "permissionDecisionReason": answer.denial}
     if not specific:
         return ""
-    return json.dumps({"hookSpecificOutput": {"hookEventName": text(payload, "hook_event_name"), **specific}})
+    return json.dumps({"hookSpecificOutput": {"hookEventName": text(event, "hook_event_name"), **specific}})
 
 
 def is_all_text(response: object) -> bool:

@@ -11,7 +11,7 @@ from ctxbox.agents.wrapping import Command, Route
 from ctxbox.base.text import RESULT_LIMIT_BYTES
 from ctxbox.sessions.observations import Narrated, Observation, ToolFinished
 
-Payload = Mapping[str, Any]
+Fields = Mapping[str, Any]  # a JSON object: a hook event, or a part of one
 
 _TIGHTEST_LIMITS = Limits(Limit(RESULT_LIMIT_BYTES))  # for an agent whose own are not known
 
@@ -36,8 +36,8 @@ class Checkout:
 
 
 @dataclass(frozen=True)
-class Report:
-    """What one payload says. Without a session, it is ignored."""
+class ParsedEvent:
+    """What one event says. Without a session, it is ignored."""
 
     session: str
     observations: tuple[Observation, ...] = ()
@@ -50,7 +50,7 @@ class Report:
 
 @dataclass(frozen=True)
 class Answer:
-    """What the server has to say about one payload. An agent's `reply` passes on the parts that it can."""
+    """What the server has to say about one event. An agent's `reply` passes on the parts that it can."""
 
     context: str = ""  # text for the model
     restores: bool = False  # that text holds the snapshot
@@ -162,17 +162,17 @@ class Abilities:
     denies: bool = False  # a call can be refused, with a reason that the model reads
     advises: bool = True  # text for the model can be added before a call
     # The bytes of this result that the model gets if we do nothing; None if the result cannot be replaced.
-    replaceable_bytes: Callable[[Payload, ToolFinished], int | None] = lambda payload, call: None
+    replaceable_bytes: Callable[[Fields, ToolFinished], int | None] = lambda event, call: None
     # A replacement as the model gets it, with what `reply` has to add.
-    as_shown: Callable[[Payload, str], str] = lambda payload, output: output
+    as_shown: Callable[[Fields, str], str] = lambda event, output: output
 
 
 @dataclass(frozen=True, kw_only=True)
 class Agent:
     title: str
-    read: Callable[[Payload, Checkout], Report]
-    reply: Callable[[Payload, Answer], str]
-    call_origin: Callable[[Payload], CallOrigin] = lambda meta: CallOrigin()
+    read: Callable[[Fields, Checkout], ParsedEvent]
+    reply: Callable[[Fields, Answer], str]
+    call_origin: Callable[[Fields], CallOrigin] = lambda meta: CallOrigin()
     configs: Callable[[Programs], tuple[WiredFile, ...]]
     off_switches: tuple[OffSwitch, ...] = ()
     awaits_trust: Callable[[Path], str] = lambda root: ""  # says so, if the user has yet to trust our hooks there

@@ -65,7 +65,7 @@ class Wording:
 
 
 class Dialect:
-    """How the hook treats an agent's payloads, once they are in Claude Code's words."""
+    """How the hook treats an agent's events, once they are in Claude Code's words."""
 
     def __init__(
         self,
@@ -149,30 +149,30 @@ class Dialect:
         is_subagents = bool(event.get("agent_id") or event.get("agent_type"))
         return is_subagents and event.get("agent_type") not in self.equipped_subagents
 
-    def needs_answer(self, payload: Json) -> bool:
+    def needs_answer(self, event: Json) -> bool:
         """Whether the agent waits for the server's answer to this event.
 
         It also waits before a read, and for a result that may be replaced. The rest is delivered in the background.
         """
-        name = payload.get("hook_event_name")
+        name = event.get("hook_event_name")
         if name == "PreToolUse":  # the call's link to its conversation must arrive before the call does
-            return str(payload.get("tool_name")).startswith(OWN_TOOL_PREFIX)
+            return str(event.get("tool_name")).startswith(OWN_TOOL_PREFIX)
         return name in ("SessionStart", "SubagentStart", "PreCompact", "UserPromptSubmit")
 
-    def about_to_read(self, payload: Json) -> tuple[str, str] | None:
+    def about_to_read(self, event: Json) -> tuple[str, str] | None:
         """For a call that has yet to run and may read files: its command and its path, either of which may be empty.
 
         The hook looks up the files that these name, and drops the event if there are none.
         """
-        given = payload.get("tool_input")
-        if payload.get("hook_event_name") == "PreToolUse" and isinstance(given, dict):
-            match payload.get("tool_name"):
+        given = event.get("tool_input")
+        if event.get("hook_event_name") == "PreToolUse" and isinstance(given, dict):
+            match event.get("tool_name"):
                 case "Bash":
                     return str(given.get("command")), ""
                 case "Read":
                     return "", str(given.get("file_path"))
         return None
 
-    def can_warn(self, payload: Json) -> bool:
+    def can_warn(self, event: Json) -> bool:
         """Whether this event can show the user a message without adding to the session."""
-        return self.warns and payload.get("hook_event_name") in ("SessionStart", "UserPromptSubmit", "PostToolUse")
+        return self.warns and event.get("hook_event_name") in ("SessionStart", "UserPromptSubmit", "PostToolUse")

@@ -1,11 +1,11 @@
-"""Reading payloads whose fields may be missing or of another type."""
+"""Reading events whose fields may be missing or of another type."""
 
 from collections.abc import Mapping
 
-from ctxbox.agents.contract import Payload
+from ctxbox.agents.contract import Fields
 
 
-def text(source: Payload, *keys: str) -> str:
+def text(source: Fields, *keys: str) -> str:
     """The first of these fields that holds text or a whole number."""
     for key in keys:
         value = source.get(key)
@@ -14,12 +14,12 @@ def text(source: Payload, *keys: str) -> str:
     return ""
 
 
-def mapping(source: Payload, key: str) -> Payload:
+def mapping(source: Fields, key: str) -> Fields:
     value = source.get(key)
     return value if isinstance(value, Mapping) else {}
 
 
-def mappings(source: Payload, key: str) -> list[Payload]:
+def mappings(source: Fields, key: str) -> list[Fields]:
     value = source.get(key)
     return [item for item in value if isinstance(item, Mapping)] if isinstance(value, list) else []
 

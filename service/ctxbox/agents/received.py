@@ -1,4 +1,4 @@
-"""Reads the envelopes that the hook sends: a payload, and what only the agent's machine knew."""
+"""Reads the envelopes that the hook sends: an event, and what only the agent's machine knew."""
 
 import json
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from uuid import UUID
 
-from ctxbox.agents.contract import Checkout, Payload, Report
+from ctxbox.agents.contract import Checkout, Fields, ParsedEvent
 from ctxbox.agents.fields import mapping
 from ctxbox.agents.table import load_agent
 from ctxbox.base.errors import InvalidInputError
@@ -20,24 +20,26 @@ _ROUTING_OFF = ProjectConfig(routing=False, redirect=False, digest=False, prose=
 
 
 @dataclass(frozen=True)
-class Delivery:
+class ReceivedEvent:
+    """A hook event as the server has it: what its envelope held, and what its agent's adapter made of it."""
+
     id: UUID
     at: datetime
     agent: str
     project: str
     checkout: Checkout
     branch: str
-    payload: Payload
-    report: Report
+    fields: Fields  # as the agent sent them, or as many as the hook passed on
+    parsed: ParsedEvent
     size_bytes: int
     config: ProjectConfig = _ROUTING_OFF
     files: Mapping[str, int] = field(default_factory=dict)  # the sizes of those that the call seems to name
-    whole: bool = False  # the hook cut nothing from the payload,
+    whole: bool = False  # the hook cut nothing from the event,
     verbatim: bool = False  # and nothing was redacted either
     wants_snapshot: bool = False  # it is the first event since a compaction that can carry one
 
 
-def read_envelope(line: bytes) -> Delivery:
+def read_envelope(line: bytes) -> ReceivedEvent:
     """The event in one line of a batch. It is redacted again, since the sender may be no hook of ours."""
     try:
         sent = json.loads(line)
@@ -51,16 +53,16 @@ def read_envelope(line: bytes) -> Delivery:
     except (ValueError, TypeError, OverflowError, OSError, RecursionError) as error:
         raise InvalidInputError("an envelope is a JSON object with a UUID for `id` and seconds for `time`") from error
     checkout = Checkout(envelope.root, envelope.folder or envelope.root)
-    report = load_agent(envelope.agent).read(envelope.event, checkout)
-    if not all(0 < len(name) <= _NAME_LIMIT_CHARACTERS for name in (envelope.project, report.session)):
+    parsed = load_agent(envelope.agent).read(envelope.event, checkout)
+    if not all(0 < len(name) <= _NAME_LIMIT_CHARACTERS for name in (envelope.project, parsed.session)):
         raise InvalidInputError(f"a project and a session id need 1 to {_NAME_LIMIT_CHARACTERS} characters each")
-    if seen.SessionStarted(seen.Start.NEW) in report.observations:
+    if seen.SessionStarted(seen.Start.NEW) in parsed.observations:
         rules = (seen.RulesLoaded(str(path)) for path in envelope.rules)
-        report = replace(report, observations=(*report.observations, *rules))
+        parsed = replace(parsed, observations=(*parsed.observations, *rules))
     if envelope.borrowed:
-        report = replace(report, restricted=True)
-    return Delivery(
-        *(identity, at, envelope.agent, envelope.project, checkout, envelope.branch, envelope.event, report, len(line)),
+        parsed = replace(parsed, restricted=True)
+    return ReceivedEvent(
+        *(identity, at, envelope.agent, envelope.project, checkout, envelope.branch, envelope.event, parsed, len(line)),
         config=routing_config(envelope.config),
         files={path: size for path, size in envelope.files.items() if type(size) is int},
         whole=envelope.whole,
@@ -76,7 +78,7 @@ def routing_config(text: str | None) -> ProjectConfig:
     try:
         config = parse_project_config(text.encode())
     except InvalidInputError:
-        return _ROUTING_OFF  # the sandbox's tools report the fault
+        return _ROUTING_OFF  # the sandbox's tools parsed the fault
     return config if config.routing else _ROUTING_OFF
 
 

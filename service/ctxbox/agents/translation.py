@@ -1,4 +1,4 @@
-"""Puts an agent's payload into the words of Claude Code's hooks, which the hook and the adapters all read.
+"""Puts an agent's event into the words of Claude Code's hooks, which the hook and the adapters all read.
 
 The hook does this first, so that redaction finds every output in the same place.
 """
@@ -15,15 +15,15 @@ _AGENTS_OWN_ARGUMENTS = ("wait_for_previous",)  # Gemini CLI adds this to every 
 
 
 def translate(original: Json, wording: Wording) -> Json:
-    payload = {key: _decoded(value) if key in wording.json_fields else value for key, value in original.items()}
-    payload |= {ours: payload.pop(theirs) for theirs, ours in wording.fields.items() if theirs in payload}
-    if isinstance(event := payload.get("hook_event_name"), str):
-        payload["hook_event_name"] = wording.events.get(event, event)
-    payload["cwd"] = _folder(payload)
-    if isinstance(name := payload.get("tool_name"), str):
-        mcp_name = _mcp_name(name, payload.pop("mcp_context", None), wording.mcp_prefix)
-        payload |= _call(payload, mcp_name or wording.tools.get(name, name), wording)
-    return payload
+    event = {key: _decoded(value) if key in wording.json_fields else value for key, value in original.items()}
+    event |= {ours: event.pop(theirs) for theirs, ours in wording.fields.items() if theirs in event}
+    if isinstance(event_name := event.get("hook_event_name"), str):
+        event["hook_event_name"] = wording.events.get(event_name, event_name)
+    event["cwd"] = _folder(event)
+    if isinstance(name := event.get("tool_name"), str):
+        mcp_name = _mcp_name(name, event.pop("mcp_context", None), wording.mcp_prefix)
+        event |= _call(event, mcp_name or wording.tools.get(name, name), wording)
+    return event
 
 
 def call_fingerprint(tool: str, arguments: object) -> str:
@@ -33,18 +33,18 @@ def call_fingerprint(tool: str, arguments: object) -> str:
     return "call-" + sha256_hex(json.dumps([tool, kept], sort_keys=True).encode())[:32]
 
 
-def _call(payload: Json, name: str, wording: Wording) -> Json:
-    given = payload.get("tool_input")
+def _call(event: Json, name: str, wording: Wording) -> Json:
+    given = event.get("tool_input")
     changes: Json = {"tool_name": name}
     if name.startswith(OWN_TOOL_PREFIX):
         changes["tool_use_id"] = call_fingerprint(name.removeprefix(OWN_TOOL_PREFIX), given)
     elif isinstance(given, dict) and not name.startswith("mcp__"):
         changes["tool_input"] = given = {wording.inputs.get(key, key): value for key, value in given.items()}
         if name == "Bash" and isinstance(folder := given.get("cwd"), str) and folder:
-            changes["cwd"] = os.path.normpath(os.path.join(str(payload["cwd"]), folder))
-    if "tool_response" in payload and not name.startswith(_READ_IN_FULL):
+            changes["cwd"] = os.path.normpath(os.path.join(str(event["cwd"]), folder))
+    if "tool_response" in event and not name.startswith(_READ_IN_FULL):
         # Every agent lays out search hits in its own way, so those from secret files could not be picked out.
-        changes["tool_response"] = _first_lines(payload["tool_response"])
+        changes["tool_response"] = _first_lines(event["tool_response"])
     return changes
 
 
@@ -61,9 +61,9 @@ def _mcp_name(name: str, context: object, prefix: str) -> str:
     return f"mcp__{server}__{tool}"
 
 
-def _folder(payload: Json) -> str:
-    roots = payload.get("workspace_roots")
-    folder = payload.get("cwd") or (roots[0] if isinstance(roots, list) and roots else None)
+def _folder(event: Json) -> str:
+    roots = event.get("workspace_roots")
+    folder = event.get("cwd") or (roots[0] if isinstance(roots, list) and roots else None)
     if not isinstance(folder, str) or "\0" in folder:
         return os.getcwd()
     return folder[1:] if folder[:1] == "/" and folder[2:4] == ":/" else folder  # "/c:/shop" is a URI's path

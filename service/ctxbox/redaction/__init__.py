@@ -50,7 +50,7 @@ def scrub(value: object, name: str = "") -> object:
 
 
 def scrub_record(record: Mapping[str, object]) -> dict[str, object]:
-    """Like `scrub`, for a hook's payload or its envelope. The ids among its own fields are only cleaned."""
+    """Like `scrub`, for a hook's event or its envelope. The ids among its own fields are only cleaned."""
     return {
         redact(clean(key)): clean(value) if key in _IDS and isinstance(value, str) else scrub(value, key)
         for key, value in record.items()

@@ -107,7 +107,7 @@ def test_a_log_that_the_project_wants_left_alone_or_that_a_subagent_could_not_re
 def test_a_failure_is_recorded_without_what_is_hidden_outside_or_a_credential(sent, command, is_sent):
     line = sent("Bash", command, error=FAILURE)
     assert (CANARY in line) == is_sent
-    assert read_envelope(line.encode()).report.observations[0].failed
+    assert read_envelope(line.encode()).parsed.observations[0].failed
 
 
 def test_no_result_is_sent_while_a_config_cannot_be_read(sent, shop):

@@ -10,12 +10,12 @@ from ctxbox.agents.contract import (
     CallOrigin,
     Checkout,
     ConfigFile,
+    Fields,
     Item,
     Mod,
     OffSwitch,
-    Payload,
+    ParsedEvent,
     Programs,
-    Report,
     WiredFile,
 )
 from ctxbox.agents.dialect import OWN_TOOL_PREFIX, SERVER_NAME
@@ -44,18 +44,18 @@ _MCP_LIMIT = Limit(50_000, _PREVIEW_BYTES)
 _SEARCH_LIMIT = Limit(20_000, _PREVIEW_BYTES)
 
 
-def _read(payload: Payload, checkout: Checkout) -> Report:
-    return common_hooks.report(payload, _observation(payload, checkout), DIALECT)
+def _read(event: Fields, checkout: Checkout) -> ParsedEvent:
+    return common_hooks.parsed(event, _observation(event, checkout), DIALECT)
 
 
-def _replaceable_bytes(payload: Payload, call: seen.ToolFinished) -> int | None:
-    result = mapping(payload, "tool_response")
+def _replaceable_bytes(event: Fields, call: seen.ToolFinished) -> int | None:
+    result = mapping(event, "tool_response")
     match call.action:
         case _ if call.failed:  # every non-zero exit is one
             return None
         case seen.Shell() if result and not any(map(result.get, ("isImage", "interrupted", "backgroundTaskId"))):
             return _PREVIEW_BYTES if "persistedOutputPath" in result else size(call.output)
-        case seen.CallMcp() if common_hooks.is_all_text(payload.get("tool_response")):
+        case seen.CallMcp() if common_hooks.is_all_text(event.get("tool_response")):
             return _MCP_LIMIT.shown(size(call.output))
         case seen.OtherTool("Grep") if result.get("mode") == "content":
             return _SEARCH_LIMIT.shown(size(call.output))
@@ -65,16 +65,16 @@ def _replaceable_bytes(payload: Payload, call: seen.ToolFinished) -> int | None:
             return None
 
 
-def _reply(payload: Payload, answer: Answer) -> str:
+def _reply(event: Fields, answer: Answer) -> str:
     if answer.output:
-        return common_hooks.reply(payload, answer, updatedToolOutput=_result_with(payload, answer.output))
-    return common_hooks.reply(payload, answer)
+        return common_hooks.reply(event, answer, updatedToolOutput=_result_with(event, answer.output))
+    return common_hooks.reply(event, answer)
 
 
-def _result_with(payload: Payload, output: str) -> object:
+def _result_with(event: Fields, output: str) -> object:
     """The fields of a result that change. The hook puts the others back."""
     blocks = [{"type": "text", "text": output}]
-    match payload.get("tool_name"):
+    match event.get("tool_name"):
         case "Bash" | "PowerShell":
             return {"stdout": output, "stderr": ""}
         case "Grep":
@@ -85,25 +85,25 @@ def _result_with(payload: Payload, output: str) -> object:
             return blocks
 
 
-def _observation(payload: Payload, checkout: Checkout) -> seen.Observation | None:
-    match payload.get("hook_event_name"):
-        case "InstructionsLoaded" if payload.get("load_reason") != "compact":
-            return seen.RulesLoaded(checkout.relative(text(payload, "file_path")))
-        case "SessionStart" if payload.get("agent_id"):
+def _observation(event: Fields, checkout: Checkout) -> seen.Observation | None:
+    match event.get("hook_event_name"):
+        case "InstructionsLoaded" if event.get("load_reason") != "compact":
+            return seen.RulesLoaded(checkout.relative(text(event, "file_path")))
+        case "SessionStart" if event.get("agent_id"):
             return None  # a subagent has compacted, which is nothing to the session
-        case "UserPromptSubmit" if text(payload, "prompt").startswith(TASK_NOTIFICATION):
+        case "UserPromptSubmit" if text(event, "prompt").startswith(TASK_NOTIFICATION):
             return None  # a background task's result, not the user's words
         case _:
-            output = output_text(payload.get("tool_response"))
-            return common_hooks.event(payload, _action(payload, checkout), output, failed=False)
+            output = output_text(event.get("tool_response"))
+            return common_hooks.observation_in(event, _action(event, checkout), output, failed=False)
 
 
-def _action(payload: Payload, checkout: Checkout) -> seen.Action:
-    given, result = mapping(payload, "tool_input"), mapping(payload, "tool_response")
-    match payload.get("tool_name"):
+def _action(event: Fields, checkout: Checkout) -> seen.Action:
+    given, result = mapping(event, "tool_input"), mapping(event, "tool_response")
+    match event.get("tool_name"):
         case "Write" | "Edit" | "MultiEdit" | "NotebookEdit":
             change = seen.Change.CREATED if result.get("type") == "create" else seen.Change.EDITED
-            return common_hooks.file_change(payload, checkout, change)
+            return common_hooks.file_change(event, checkout, change)
         case "TodoWrite":
             return common_hooks.task_list(mappings(given, "todos"), "content")
         case "TaskCreate" if task_id := text(mapping(result, "task"), "id"):
@@ -121,7 +121,7 @@ def _action(payload: Payload, checkout: Checkout) -> seen.Action:
         case "WebFetch" | "WebSearch":
             return seen.Browse(text(given, "url", "query"))
         case _:
-            return common_hooks.action(payload, checkout)
+            return common_hooks.action(event, checkout)
 
 
 def _configs(programs: Programs) -> tuple[WiredFile, ...]:

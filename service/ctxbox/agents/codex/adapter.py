@@ -13,10 +13,10 @@ from ctxbox.agents.contract import (
     CallOrigin,
     Checkout,
     ConfigFile,
+    Fields,
     OffSwitch,
-    Payload,
+    ParsedEvent,
     Programs,
-    Report,
 )
 from ctxbox.agents.dialect import OWN_TOOL_PREFIX, SERVER_NAME
 from ctxbox.agents.fields import mapping, mappings, output_text, text
@@ -45,13 +45,13 @@ _CODE_MODE_CALL = "exec-"
 _LIMIT = Limit(40_000)
 
 
-def _read(payload: Payload, checkout: Checkout) -> Report:
-    action, output = _action(payload, checkout), output_text(payload.get("tool_response"))
-    observation = common_hooks.event(payload, action, output, _failed(payload, action, output))
-    return common_hooks.report(payload, observation, DIALECT)
+def _read(event: Fields, checkout: Checkout) -> ParsedEvent:
+    action, output = _action(event, checkout), output_text(event.get("tool_response"))
+    observation = common_hooks.observation_in(event, action, output, _failed(event, action, output))
+    return common_hooks.parsed(event, observation, DIALECT)
 
 
-def _replaceable_bytes(payload: Payload, call: seen.ToolFinished) -> int | None:
+def _replaceable_bytes(event: Fields, call: seen.ToolFinished) -> int | None:
     """A replacement loses a command's exit code, which Codex does not give to hooks, so only a search's is allowed.
 
     In code mode a result goes to the model's script, which needs all of it, and only what that prints is shown.
@@ -61,7 +61,7 @@ def _replaceable_bytes(payload: Payload, call: seen.ToolFinished) -> int | None:
         return None
     if not (is_search or isinstance(call.action, seen.CallMcp)):
         return None
-    return _LIMIT.shown(size(call.output)) if common_hooks.is_all_text(payload.get("tool_response")) else None
+    return _LIMIT.shown(size(call.output)) if common_hooks.is_all_text(event.get("tool_response")) else None
 
 
 def _is_one_search(line: str) -> bool:
@@ -74,36 +74,36 @@ def _is_one_search(line: str) -> bool:
             return False
 
 
-def _reply(payload: Payload, answer: Answer) -> str:
+def _reply(event: Fields, answer: Answer) -> str:
     if not answer.output:
-        return common_hooks.reply(payload, answer)
+        return common_hooks.reply(event, answer)
     # The turn goes on, with this for the result. `decision: block` would also abort a script in code mode.
     result = "\n\n".join(filter(None, (answer.output, answer.context)))
     return json.dumps({"continue": False, "stopReason": result})
 
 
-def _action(payload: Payload, checkout: Checkout) -> seen.Action:
-    given = mapping(payload, "tool_input")
-    match payload.get("tool_name"):
+def _action(event: Fields, checkout: Checkout) -> seen.Action:
+    given = mapping(event, "tool_input")
+    match event.get("tool_name"):
         case "update_plan":
             return common_hooks.task_list(mappings(given, "plan"), "step")
         case "spawn_agent":
             return seen.RunSubagent(text(given, "agent_type") or "default", text(given, "message"))
         case "request_user_input":
-            return _answers(mappings(given, "questions"), text(payload, "tool_response"))
+            return _answers(mappings(given, "questions"), text(event, "tool_response"))
         case _:
-            return common_hooks.action(payload, checkout)
+            return common_hooks.action(event, checkout)
 
 
-def _failed(payload: Payload, action: seen.Action, output: str) -> bool | None:
+def _failed(event: Fields, action: seen.Action, output: str) -> bool | None:
     if isinstance(action, seen.Shell):
         return None  # Codex gives no exit code
     if isinstance(action, seen.ChangeFiles):
         return re.match(r"Exit code: [1-9-]|apply_patch verification failed", output) is not None
-    return mapping(payload, "tool_response").get("isError") is True
+    return mapping(event, "tool_response").get("isError") is True
 
 
-def _answers(questions: list[Payload], response: str) -> seen.AskUser:
+def _answers(questions: list[Fields], response: str) -> seen.AskUser:
     by_id = common_hooks.answers_in(response)
     pairs = ((text(q, "question"), output_text(mapping(by_id, text(q, "id")).get("answers"))) for q in questions)
     return seen.AskUser(tuple(pair for pair in pairs if pair[1]))

@@ -10,9 +10,9 @@ from ctxbox.agents.contract import (
     Answer,
     Checkout,
     ConfigFile,
-    Payload,
+    Fields,
+    ParsedEvent,
     Programs,
-    Report,
     RulesFile,
     WiredFile,
 )
@@ -35,37 +35,37 @@ _MATCHERS = {
 _MCP_LIMIT_BYTES = 40_000  # Cursor moves a longer result to a file, so the model is spared it anyway
 
 
-def _read(payload: Payload, checkout: Checkout) -> Report:
-    action, result = _action(payload, checkout), mapping(payload, "tool_response")
+def _read(event: Fields, checkout: Checkout) -> ParsedEvent:
+    action, result = _action(event, checkout), mapping(event, "tool_response")
     failed = result.get("exitCode", 0) != 0 or result.get("isError") is True
-    observation = common_hooks.event(payload, action, output_text(payload.get("tool_response")), failed)
-    if payload.get("failure_type") == "permission_denied":  # our own redirects too: nothing ran, so nothing failed
+    observation = common_hooks.observation_in(event, action, output_text(event.get("tool_response")), failed)
+    if event.get("failure_type") == "permission_denied":  # our own redirects too: nothing ran, so nothing failed
         observation = None
-    return replace(common_hooks.report(payload, observation, DIALECT), reuses_id=False)
+    return replace(common_hooks.parsed(event, observation, DIALECT), reuses_id=False)
 
 
-def _action(payload: Payload, checkout: Checkout) -> seen.Action:
-    given = mapping(payload, "tool_input")
-    match payload.get("tool_name"):
+def _action(event: Fields, checkout: Checkout) -> seen.Action:
+    given = mapping(event, "tool_input")
+    match event.get("tool_name"):
         case "Write" | "StrReplace" | "Edit":
-            return common_hooks.file_change(payload, checkout, seen.Change.EDITED)
+            return common_hooks.file_change(event, checkout, seen.Change.EDITED)
         case "Delete":
-            return common_hooks.file_change(payload, checkout, seen.Change.DELETED)
+            return common_hooks.file_change(event, checkout, seen.Change.DELETED)
         case "TodoWrite":
             tasks = common_hooks.task_list(mappings(given, "todos"), "content")
             return replace(tasks, replaces_all=given.get("merge") is not True)
         case "Fetch" | "WebFetch" | "WebSearch":
             return seen.Browse(text(given, "url", "search_term", "query"))
         case _:
-            return common_hooks.action(payload, checkout)
+            return common_hooks.action(event, checkout)
 
 
-def _replaceable_bytes(payload: Payload, call: seen.ToolFinished) -> int | None:
-    is_text = isinstance(call.action, seen.CallMcp) and common_hooks.is_all_text(payload.get("tool_response"))
+def _replaceable_bytes(event: Fields, call: seen.ToolFinished) -> int | None:
+    is_text = isinstance(call.action, seen.CallMcp) and common_hooks.is_all_text(event.get("tool_response"))
     return size(call.output) if is_text and not call.failed and size(call.output) <= _MCP_LIMIT_BYTES else None
 
 
-def _reply(payload: Payload, answer: Answer) -> str:
+def _reply(event: Fields, answer: Answer) -> str:
     reply: dict[str, object] = {"additional_context": answer.context} if answer.context else {}
     if answer.denial:  # the documentation sends the model one message, and the local runtime the other
         reply |= {"permission": "deny", "agent_message": answer.denial, "user_message": answer.denial}

@@ -10,10 +10,10 @@ from ctxbox.agents.contract import (
     Answer,
     Checkout,
     ConfigFile,
+    Fields,
     OffSwitch,
-    Payload,
+    ParsedEvent,
     Programs,
-    Report,
     RulesFile,
     WiredFile,
 )
@@ -39,13 +39,13 @@ _FENCE = re.compile(r"\A<untrusted_context[^>\n]*>\n|\n</untrusted_context>\Z")
 _FOOTER_LINE = re.compile(r"(Exit Code|Signal|Background PIDs|Process Group PGID): (.*)")
 
 
-def _read(payload: Payload, checkout: Checkout) -> Report:
-    action, result = _action(payload, checkout), mapping(payload, "tool_response")
+def _read(event: Fields, checkout: Checkout) -> ParsedEvent:
+    action, result = _action(event, checkout), mapping(event, "tool_response")
     output, failed = _FENCE.sub("", output_text(result.get("llmContent"))), bool(result.get("error"))
     if isinstance(action, seen.Shell):
         output, footer = _split_footer(output)
         failed = failed or "Signal" in footer or footer.get("Exit Code", "0") != "0"
-    return common_hooks.report(payload, common_hooks.event(payload, action, output, failed), DIALECT)
+    return common_hooks.parsed(event, common_hooks.observation_in(event, action, output, failed), DIALECT)
 
 
 def _split_footer(output: str) -> tuple[str, dict[str, str]]:
@@ -57,12 +57,12 @@ def _split_footer(output: str) -> tuple[str, dict[str, str]]:
     return "" if body == "(empty)" else body, {name: value for name, value in footer.items() if value != "(none)"}
 
 
-def _action(payload: Payload, checkout: Checkout) -> seen.Action:
-    given, said = mapping(payload, "tool_input"), output_text(mapping(payload, "tool_response").get("llmContent"))
-    match payload.get("tool_name"):
+def _action(event: Fields, checkout: Checkout) -> seen.Action:
+    given, said = mapping(event, "tool_input"), output_text(mapping(event, "tool_response").get("llmContent"))
+    match event.get("tool_name"):
         case "write_file" | "replace":
             is_new = said.startswith(("Successfully created", "Created new file"))
-            return common_hooks.file_change(payload, checkout, seen.Change.CREATED if is_new else seen.Change.EDITED)
+            return common_hooks.file_change(event, checkout, seen.Change.CREATED if is_new else seen.Change.EDITED)
         case "write_todos":
             return common_hooks.task_list(mappings(given, "todos"), "description")
         case "ask_user":
@@ -72,37 +72,37 @@ def _action(payload: Payload, checkout: Checkout) -> seen.Action:
         case "web_fetch" | "google_web_search":
             return seen.Browse(text(given, "url", "query", "prompt"))
         case _:
-            return common_hooks.action(payload, checkout)
+            return common_hooks.action(event, checkout)
 
 
-def _answers(questions: list[Payload], said: str) -> seen.AskUser:
+def _answers(questions: list[Fields], said: str) -> seen.AskUser:
     by_place = common_hooks.answers_in(said)
     return seen.AskUser(tuple((text(q, "question"), text(by_place, str(n))) for n, q in enumerate(questions)))
 
 
-def _replaceable_bytes(payload: Payload, call: seen.ToolFinished) -> int | None:
-    content = mapping(payload, "tool_response").get("llmContent")
+def _replaceable_bytes(event: Fields, call: seen.ToolFinished) -> int | None:
+    content = mapping(event, "tool_response").get("llmContent")
     parts = content if isinstance(content, list) else [content]
     is_text = all(isinstance(part, str) or (isinstance(part, dict) and "text" in part) for part in parts)
     can_replace = is_text and isinstance(call.action, seen.Shell | seen.CallMcp)
     return _LIMIT.shown(size(call.output)) if can_replace else None
 
 
-def _reply(payload: Payload, answer: Answer) -> str:
+def _reply(event: Fields, answer: Answer) -> str:
     if answer.denial:
         return json.dumps({"decision": "deny", "reason": answer.denial})
     if answer.output:  # a denial is the only way to replace a result, and it drops any context beside it
-        reason = f"{_as_shown(payload, answer.output)}\n\n{answer.context}".rstrip()
+        reason = f"{_as_shown(event, answer.output)}\n\n{answer.context}".rstrip()
         return json.dumps({"decision": "deny", "reason": reason})
-    event = _CONTEXT_EVENTS.get(text(payload, "hook_event_name"))
-    return common_hooks.reply({"hook_event_name": event}, answer) if event else ""
+    name = _CONTEXT_EVENTS.get(text(event, "hook_event_name"))
+    return common_hooks.reply({"hook_event_name": name}, answer) if name else ""
 
 
-def _as_shown(payload: Payload, output: str) -> str:
+def _as_shown(event: Fields, output: str) -> str:
     """It arrives as an error, so it says how the call really ended. Gemini CLI's fence around it is put back."""
-    result = mapping(payload, "tool_response")
+    result = mapping(event, "tool_response")
     original = output_text(result.get("llmContent"))
-    footer = _split_footer(_FENCE.sub("", original))[1] if payload.get("tool_name") == "Bash" else {}
+    footer = _split_footer(_FENCE.sub("", original))[1] if event.get("tool_name") == "Bash" else {}
     endings = [f"{name}: {footer[name]}" for name in ("Exit Code", "Signal", "Background PIDs") if name in footer]
     ending = ", ".join(endings) or ("it failed" if result.get("error") else "it succeeded")
     if fence := _FENCE.match(original):

@@ -12,13 +12,13 @@ from ctxbox.agents.contract import (
     CallOrigin,
     Checkout,
     ConfigFile,
+    Fields,
     Item,
     Member,
     OffSwitch,
     OwnFile,
-    Payload,
+    ParsedEvent,
     Programs,
-    Report,
     RulesFile,
     WiredFile,
 )
@@ -34,19 +34,19 @@ _LIMIT = Limit(50 * 1024)
 _LIMIT_LINES = 2000
 
 
-def _read(payload: Payload, checkout: Checkout) -> Report:
-    result = mapping(payload, "tool_response")
+def _read(event: Fields, checkout: Checkout) -> ParsedEvent:
+    result = mapping(event, "tool_response")
     failed = result.get("exit", 0) != 0
-    observation = common_hooks.event(payload, _action(payload, checkout), text(result, "output"), failed)
-    return common_hooks.report(payload, observation, DIALECT)
+    observation = common_hooks.observation_in(event, _action(event, checkout), text(result, "output"), failed)
+    return common_hooks.parsed(event, observation, DIALECT)
 
 
-def _action(payload: Payload, checkout: Checkout) -> seen.Action:
-    given = mapping(payload, "tool_input")
-    match payload.get("tool_name"):
+def _action(event: Fields, checkout: Checkout) -> seen.Action:
+    given = mapping(event, "tool_input")
+    match event.get("tool_name"):
         case "write" | "edit" | "multiedit":
-            is_new = mapping(payload, "tool_response").get("existed") is False
-            return common_hooks.file_change(payload, checkout, seen.Change.CREATED if is_new else seen.Change.EDITED)
+            is_new = mapping(event, "tool_response").get("existed") is False
+            return common_hooks.file_change(event, checkout, seen.Change.CREATED if is_new else seen.Change.EDITED)
         case "todowrite":
             return common_hooks.task_list(mappings(given, "todos"), "content")
         case "skill":
@@ -54,24 +54,24 @@ def _action(payload: Payload, checkout: Checkout) -> seen.Action:
         case "webfetch" | "websearch":
             return seen.Browse(text(given, "url", "query"))
         case _:
-            return common_hooks.action(payload, checkout)
+            return common_hooks.action(event, checkout)
 
 
-def _replaceable_bytes(payload: Payload, call: seen.ToolFinished) -> int | None:
-    if payload.get("replaceable") is not True or not isinstance(call.action, seen.Shell | seen.CallMcp):
+def _replaceable_bytes(event: Fields, call: seen.ToolFinished) -> int | None:
+    if event.get("replaceable") is not True or not isinstance(call.action, seen.Shell | seen.CallMcp):
         return None
     return _LIMIT.shown(size("\n".join(call.output.split("\n")[:_LIMIT_LINES])))
 
 
-def _as_shown(payload: Payload, output: str) -> str:
-    code = mapping(payload, "tool_response").get("exit")
+def _as_shown(event: Fields, output: str) -> str:
+    code = mapping(event, "tool_response").get("exit")
     return f"{output}\nExit code: {code}" if code else output
 
 
-def _reply(payload: Payload, answer: Answer) -> str:
+def _reply(event: Fields, answer: Answer) -> str:
     said = {key: value for key, value in asdict(answer).items() if value}
     if answer.output:
-        said["output"] = _as_shown(payload, answer.output)
+        said["output"] = _as_shown(event, answer.output)
     return json.dumps(said) if said else ""
 
 

@@ -9,7 +9,7 @@ const MAX_NESTING = 8
 const GATEWAY = process.env.CTXBOX_GATEWAY // set by `ctxbox wrap`
 const FOLD_TIMEOUT_MS = 120_000
 
-function callHook(payload) {
+function callHook(event) {
   return new Promise((resolve) => {
     const child = spawn(HOOK, ["opencode"], { stdio: ["pipe", "pipe", "ignore"], windowsHide: true })
     const timer = setTimeout(() => (child.kill(), finish("")), TIMEOUT_MS)
@@ -17,7 +17,7 @@ function callHook(payload) {
     let reply = ""
     child.on("error", () => finish("")).on("close", () => finish(reply))
     child.stdout.setEncoding("utf8").on("data", (part) => (reply += part))
-    child.stdin.on("error", () => {}).end(JSON.stringify(payload))
+    child.stdin.on("error", () => {}).end(JSON.stringify(event))
   }).then(JSON.parse).catch(() => ({}))
 }
 

@@ -10,9 +10,9 @@ from ctxbox.agents.contract import (
     CallOrigin,
     Checkout,
     ConfigFile,
-    Payload,
+    Fields,
+    ParsedEvent,
     Programs,
-    Report,
     RulesFile,
     WiredFile,
 )
@@ -24,22 +24,22 @@ _EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Pre
 _MOST_LINES = 2000  # of one read, which must name a range: to ask for this many from the top is to ask for everything
 
 
-def _read(payload: Payload, checkout: Checkout) -> Report:
-    action = _action(payload, checkout)
+def _read(event: Fields, checkout: Checkout) -> ParsedEvent:
+    action = _action(event, checkout)
     failed = None if isinstance(action, seen.Shell) else False  # there is no field for the exit code
-    observation = common_hooks.event(payload, action, output_text(payload.get("tool_response")), failed)
-    return replace(common_hooks.report(payload, observation, DIALECT), reuses_id=False)
+    observation = common_hooks.observation_in(event, action, output_text(event.get("tool_response")), failed)
+    return replace(common_hooks.parsed(event, observation, DIALECT), reuses_id=False)
 
 
-def _action(payload: Payload, checkout: Checkout) -> seen.Action:
-    given = mapping(payload, "tool_input")
-    match payload.get("tool_name"):
+def _action(event: Fields, checkout: Checkout) -> seen.Action:
+    given = mapping(event, "tool_input")
+    match event.get("tool_name"):
         case "Read" if given.get("startLine") == 1 and type(end := given.get("endLine")) is int and end >= _MOST_LINES:
             return seen.ReadFile(checkout.relative(text(given, "file_path")))
         case "create_file":
-            return common_hooks.file_change(payload, checkout, seen.Change.CREATED)
+            return common_hooks.file_change(event, checkout, seen.Change.CREATED)
         case "replace_string_in_file" | "insert_edit_into_file" | "edit_notebook_file":
-            return common_hooks.file_change(payload, checkout, seen.Change.EDITED)
+            return common_hooks.file_change(event, checkout, seen.Change.EDITED)
         case "multi_replace_string_in_file":
             paths = dict.fromkeys(checkout.relative(text(each, "filePath")) for each in mappings(given, "replacements"))
             return seen.ChangeFiles(tuple((path, seen.Change.EDITED) for path in paths if path))
@@ -48,12 +48,12 @@ def _action(payload: Payload, checkout: Checkout) -> seen.Action:
         case "fetch_webpage":
             return seen.Browse(output_text(given.get("urls")).replace("\n", " "))
         case _:
-            return common_hooks.action(payload, checkout)
+            return common_hooks.action(event, checkout)
 
 
-def _reply(payload: Payload, answer: Answer) -> str:
+def _reply(event: Fields, answer: Answer) -> str:
     """The reason for a denial is documented as shown to the user, and the context as shown to the model."""
-    return common_hooks.reply(payload, replace(answer, context=answer.context or answer.denial))
+    return common_hooks.reply(event, replace(answer, context=answer.context or answer.denial))
 
 
 def _configs(programs: Programs) -> tuple[WiredFile, ...]:

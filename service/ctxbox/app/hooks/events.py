@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ctxbox.agents.contract import Answer, CallOrigin
-from ctxbox.agents.received import Delivery, read_envelope
+from ctxbox.agents.received import ReceivedEvent, read_envelope
 from ctxbox.agents.table import load_agent
 from ctxbox.app.caller import Caller
 from ctxbox.app.hooks.answers import Router
@@ -31,7 +31,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Received:
+class Receipt:
     reply: str  # for the agent's hook to print as it is
     skipped: tuple[str, ...]  # why each unreadable envelope was dropped
 
@@ -46,22 +46,22 @@ class Events:
         self._warming = warming
         self._keep_ended = keep_ended
 
-    async def receive(self, caller: Caller, body: bytes, *, answer: bool) -> Received:
+    async def receive(self, caller: Caller, body: bytes, *, answer: bool) -> Receipt:
         """Record a batch, an envelope to a line. With `answer`, reply to the last, even if it was recorded before."""
         lines = [line for line in body.split(b"\n") if line.strip()]
         if len(lines) > MAX_BATCH_EVENTS:
             raise InvalidInputError(f"a batch holds at most {MAX_BATCH_EVENTS} events; send several")
         results = _read_all(lines) if len(body) <= INLINE_BYTES else await asyncio.to_thread(_read_all, lines)
-        deliveries = [result for result in results if isinstance(result, Delivery)]
+        events = [result for result in results if isinstance(result, ReceivedEvent)]
         user_id = caller.identity.user_id
-        await record(self._database, user_id, deliveries, keep_ended=self._keep_ended)
-        await self._router.remember(user_id, deliveries)
+        await record(self._database, user_id, events, keep_ended=self._keep_ended)
+        await self._router.remember(user_id, events)
 
         reply = ""
         if answer and results:
             last = results[-1]
-            if isinstance(last, Delivery):
-                reply = load_agent(last.agent).reply(last.payload, await self._answer(user_id, last))
+            if isinstance(last, ReceivedEvent):
+                reply = load_agent(last.agent).reply(last.fields, await self._answer(user_id, last))
             else:
                 reply = _probe(lines[-1])
                 if reply:
@@ -69,20 +69,20 @@ class Events:
         skipped = tuple(result for result in results if isinstance(result, str))
         if skipped:
             _log.warning("%d of %s's events were rejected: %s", len(skipped), caller.identity.user, skipped[0])
-        self._warming.follow(caller, deliveries)
-        return Received(reply, skipped)
+        self._warming.follow(caller, events)
+        return Receipt(reply, skipped)
 
-    async def _answer(self, user_id: int, delivery: Delivery) -> Answer:
+    async def _answer(self, user_id: int, event: ReceivedEvent) -> Answer:
         """A new kind of answer is a case here, a field of `Answer`, and a line in each agent's `reply`."""
         answer = Answer()
-        origin = CallOrigin(session=delivery.report.session)
-        observations = delivery.report.observations
-        for session in await sessions_of_call(self._database, user_id, delivery.agent, origin):
-            answer = await self._router.route(user_id, session, delivery)
+        origin = CallOrigin(session=event.parsed.session)
+        observations = event.parsed.observations
+        for session in await sessions_of_call(self._database, user_id, event.agent, origin):
+            answer = await self._router.route(user_id, session, event)
             if seen.Compacting() in observations:
-                await self._summaries.snapshot(session.id, delivery.agent)
-            elif delivery.wants_snapshot or any(start in observations for start in _RESTORING_STARTS):
-                snapshot = await self._summaries.snapshot(session.id, delivery.agent)
+                await self._summaries.snapshot(session.id, event.agent)
+            elif event.wants_snapshot or any(start in observations for start in _RESTORING_STARTS):
+                snapshot = await self._summaries.snapshot(session.id, event.agent)
                 self._router.count(user_id, session, "snapshots", snapshot)
                 context = "\n".join(filter(None, (snapshot, answer.context)))
                 answer = replace(answer, context=context, restores=bool(snapshot))
@@ -105,11 +105,11 @@ def _probe(line: bytes) -> str:
     return ""
 
 
-def _read_all(lines: list[bytes]) -> list[Delivery | str]:
+def _read_all(lines: list[bytes]) -> list[ReceivedEvent | str]:
     return [_read(line) for line in lines]
 
 
-def _read(line: bytes) -> Delivery | str:
+def _read(line: bytes) -> ReceivedEvent | str:
     try:
         return read_envelope(line)
     except InvalidInputError as error:

@@ -1,11 +1,11 @@
-"""Follows each session's life through what its hooks deliver, and records its events. A delivery counts once."""
+"""Follows each session's life through what its hooks deliver, and records its events. A hook event counts once."""
 
 import asyncio
 import logging
 from collections.abc import Sequence
 
 from ctxbox.agents.dialect import SERVER_NAME
-from ctxbox.agents.received import Delivery
+from ctxbox.agents.received import ReceivedEvent
 from ctxbox.agents.table import DIALECTS
 from ctxbox.scheduling.pacing import paced
 from ctxbox.sessions import observations as seen
@@ -20,19 +20,19 @@ INLINE_BYTES = 2000  # below this, the hop to a thread costs more than the work
 _MAX_CALL_ID_CHARACTERS = 200
 
 
-async def record(database: Database, user_id: int, deliveries: Sequence[Delivery], *, keep_ended: bool) -> None:
+async def record(database: Database, user_id: int, batch: Sequence[ReceivedEvent], *, keep_ended: bool) -> None:
     """Without `keep_ended`, a new session deletes the user's ended ones in its project."""
 
     async def work(writer: SessionWriter) -> None:
-        new = await writer.claim([delivery.id for delivery in deliveries])
+        new = await writer.claim([received.id for received in batch])
         recorder = _Recorder(writer, keep_ended)
-        async for delivery in paced(deliveries):
-            if delivery.id in new:
-                new.remove(delivery.id)
-                await recorder.add(delivery)
+        async for received in paced(batch):
+            if received.id in new:
+                new.remove(received.id)
+                await recorder.add(received)
         await recorder.save()
 
-    if deliveries:
+    if batch:
         await write_sessions(database, user_id, work)
 
 
@@ -42,58 +42,58 @@ class _Recorder:
         self._keep_ended = keep_ended
         self._open: dict[tuple[str, str], OpenSession] = {}
 
-    async def add(self, delivery: Delivery) -> None:
-        if delivery.report.parent:
+    async def add(self, received: ReceivedEvent) -> None:
+        if received.parsed.parent:
             await self.save()  # the parent's last events may be in this batch
-        session = await self._session(delivery)
-        if delivery.report.parent:
-            await self._writer.inherit(session, SessionKey(delivery.project, delivery.agent, delivery.report.parent))
-        observations = [*delivery.report.narration, *delivery.report.observations]
+        session = await self._session(received)
+        if received.parsed.parent:
+            await self._writer.inherit(session, SessionKey(received.project, received.agent, received.parsed.parent))
+        observations = [*received.parsed.narration, *received.parsed.observations]
         # A subagent may have a worktree of its own, and a visit to another project is no move.
-        if not delivery.report.subagent and delivery.project == session.project:
-            session.checkout = delivery.checkout.root
-            if delivery.branch and delivery.branch != session.branch:
-                session.branch = delivery.branch
-                observations.append(seen.BranchSeen(delivery.branch))
+        if not received.parsed.subagent and received.project == session.project:
+            session.checkout = received.checkout.root
+            if received.branch and received.branch != session.branch:
+                session.branch = received.branch
+                observations.append(seen.BranchSeen(received.branch))
         for observation in observations:
-            await self._follow(session, delivery, observation)
-            if delivery.size_bytes > INLINE_BYTES:
+            await self._follow(session, received, observation)
+            if received.size_bytes > INLINE_BYTES:
                 events = await asyncio.to_thread(_extract, observation, session.recent)
             else:
                 events = _extract(observation, session.recent)
             session.recent = [*session.recent, *events][-RECENT_EVENTS:]
-            session.added += [(delivery.at, event) for event in events]
+            session.added += [(received.at, event) for event in events]
 
     async def save(self) -> None:
         for session in self._open.values():
             await self._writer.save(session)
         self._open.clear()
 
-    async def _session(self, delivery: Delivery) -> OpenSession:
-        key = SessionKey(delivery.project, delivery.agent, delivery.report.session)
-        if seen.SessionStarted(seen.Start.NEW) in delivery.report.observations:
+    async def _session(self, received: ReceivedEvent) -> OpenSession:
+        key = SessionKey(received.project, received.agent, received.parsed.session)
+        if seen.SessionStarted(seen.Start.NEW) in received.parsed.observations:
             await self.save()
-            if delivery.report.reuses_id:
+            if received.parsed.reuses_id:
                 await self._writer.supersede(key)
             if not self._keep_ended:
-                await self._writer.delete_ended(delivery.project)
+                await self._writer.delete_ended(received.project)
         name = (key.agent, key.agent_session_id)
         if name not in self._open:
-            self._open[name] = await self._writer.open(key, delivery.checkout.root, delivery.at, recent=RECENT_EVENTS)
+            self._open[name] = await self._writer.open(key, received.checkout.root, received.at, recent=RECENT_EVENTS)
         return self._open[name]
 
-    async def _follow(self, session: OpenSession, delivery: Delivery, observation: seen.Observation) -> None:
+    async def _follow(self, session: OpenSession, received: ReceivedEvent, observation: seen.Observation) -> None:
         """Keep up with the session's life, and with its calls to our own tools."""
         match observation:
             case seen.SessionStarted() | seen.Prompted():
                 session.ended = False
                 session.compactions += observation == seen.SessionStarted(seen.Start.COMPACTED)
             case seen.Compacting():
-                session.compactions += DIALECTS[delivery.agent].restores_late
+                session.compactions += DIALECTS[received.agent].restores_late
             case seen.SessionEnded():
                 session.ended = True
             case seen.ToolRequested(seen.CallMcp(server)) if _is_ours(server, observation.call_id):
-                checkout = delivery.checkout.root if delivery.project == session.project else session.checkout
+                checkout = received.checkout.root if received.project == session.project else session.checkout
                 await self._writer.link_call(session, observation.call_id, checkout)
             case seen.ToolFinished(seen.CallMcp(server)) if _is_ours(server, observation.call_id):
                 await self._writer.unlink_call(session, observation.call_id)

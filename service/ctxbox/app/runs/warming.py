@@ -13,7 +13,7 @@ from typing import Any
 
 from cachetools import FIFOCache
 
-from ctxbox.agents.received import Delivery
+from ctxbox.agents.received import ReceivedEvent
 from ctxbox.app.caller import Caller
 from ctxbox.base.background import Background, reply_sent
 from ctxbox.base.errors import CtxboxError
@@ -83,21 +83,21 @@ class Warming:
         self._note_workspace(caller.identity.user_id, workspace)
         self._warm_soon(caller.identity.user_id, caller.project or "", workspace)
 
-    def follow(self, caller: Caller, deliveries: Sequence[Delivery]) -> None:
+    def follow(self, caller: Caller, events: Sequence[ReceivedEvent]) -> None:
         """Only a conversation's last word in the batch counts, and not if that has waited long in a spool."""
         user_id = caller.identity.user_id
-        latest = {(each.agent, each.report.session): each for each in deliveries if _opens(each) or _ends(each)}
-        for key, delivery in latest.items():
+        latest = {(each.agent, each.parsed.session): each for each in events if _opens(each) or _ends(each)}
+        for key, event in latest.items():
             conversations = self._users[user_id].conversations
             known = conversations.pop(key, None)
-            if _ends(delivery):
-                self._background.spawn(self._drop(user_id, (known or delivery).project))
-            elif self._is_recent(delivery.at):
-                has_stayed = known and is_within(known.folder, delivery.checkout.root)
-                folder = known.folder if known and has_stayed else delivery.checkout.folder
-                conversations[key] = _Conversation(delivery.project, folder, delivery.at)
-                workspace = self._likely_workspace(caller, delivery.checkout.root, folder)
-                self._warm_soon(user_id, delivery.project, workspace)
+            if _ends(event):
+                self._background.spawn(self._drop(user_id, (known or event).project))
+            elif self._is_recent(event.at):
+                has_stayed = known and is_within(known.folder, event.checkout.root)
+                folder = known.folder if known and has_stayed else event.checkout.folder
+                conversations[key] = _Conversation(event.project, folder, event.at)
+                workspace = self._likely_workspace(caller, event.checkout.root, folder)
+                self._warm_soon(user_id, event.project, workspace)
 
     def _note_workspace(self, user_id: int, workspace: WorkspaceRef | None) -> None:
         if isinstance(workspace, Mirror):
@@ -165,15 +165,15 @@ def likely_languages(uses: Counter[str]) -> list[str]:
     return [*used, *usual][:MAX_LANGUAGES]
 
 
-def _opens(delivery: Delivery) -> bool:
-    is_placed = bool(delivery.checkout.root)
+def _opens(event: ReceivedEvent) -> bool:
+    is_placed = bool(event.checkout.root)
     return is_placed and any(
-        isinstance(each, seen.SessionStarted | seen.Prompted) for each in delivery.report.observations
+        isinstance(each, seen.SessionStarted | seen.Prompted) for each in event.parsed.observations
     )
 
 
-def _ends(delivery: Delivery) -> bool:
-    return seen.SessionEnded() in delivery.report.observations
+def _ends(event: ReceivedEvent) -> bool:
+    return seen.SessionEnded() in event.parsed.observations
 
 
 def _name_of(workspace: WorkspaceRef | None) -> _Name:

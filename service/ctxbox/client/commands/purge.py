@@ -64,7 +64,7 @@ def _purge_spool(project: str | None, session: str | None) -> int:
 def _is_within(path: Path, project: str | None, session: str | None) -> bool | None:
     """None for a file that cannot be read: it may be in scope, and could never be delivered."""
     try:
-        delivery = read_envelope(path.read_bytes())
+        event = read_envelope(path.read_bytes())
     except (OSError, InvalidInputError):
         return None
-    return project in (None, delivery.project) and session in (None, delivery.report.session)
+    return project in (None, event.project) and session in (None, event.parsed.session)

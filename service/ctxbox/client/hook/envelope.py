@@ -112,9 +112,9 @@ def _is_large_and_hidden(sizes: dict[str, int], folder: str, root: str) -> bool:
     return any(names.by_name(os.path.join(root, path)) for path in sizes)
 
 
-def place_of(dialect: Dialect, payload: dict[str, object]) -> tuple[str, str]:
+def place_of(dialect: Dialect, event: dict[str, object]) -> tuple[str, str]:
     """The folder that the agent is in, and the root of its checkout."""
-    named = payload.get("cwd")
+    named = event.get("cwd")
     folder = named if isinstance(named, str) and named and "\0" not in named else os.getcwd()
     return folder, _root(folder, os.environ.get(dialect.project_variable, ""))
 

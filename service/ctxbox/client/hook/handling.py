@@ -18,85 +18,83 @@ from ctxbox.client.hook.unwrapped import with_warning
 from ctxbox.protocol.hooks import PROBE_KEY, Envelope
 
 
-def handle(agent: str, payload: Json, *, borrowed: bool) -> str:
+def handle(agent: str, event: Json, *, borrowed: bool) -> str:
     """The agent's reply, if any. `borrowed` says that the event came through another agent's hooks."""
     dialect = DIALECTS[agent]
-    if not (PROBE_KEY in payload or _is_of_use(dialect, payload)):
+    if not (PROBE_KEY in event or _is_of_use(dialect, event)):
         return ""
     login = load_login()
     spool = Spool(login)
     reply = None
     if login is None:
         spool.note_trouble("not logged in, so this session is not recorded; run `ctxbox login URL`")
-    elif PROBE_KEY in payload:
-        probe = Envelope({PROBE_KEY: payload[PROBE_KEY]})
+    elif PROBE_KEY in event:
+        probe = Envelope({PROBE_KEY: event[PROBE_KEY]})
         reply = delivery.ask(login, spool, None, probe.to_line(), delivery.LONG_WAIT_SECONDS)
-    elif dialect.about_to_read(payload):
-        reply = None if borrowed else _consult(agent, payload, login, spool)
+    elif dialect.about_to_read(event):
+        reply = None if borrowed else _consult(agent, event, login, spool)
     else:
-        if payload.get("hook_event_name") in SIGNALLED_EVENTS:
-            _, root = place_of(dialect, payload)
+        if event.get("hook_event_name") in SIGNALLED_EVENTS:
+            _, root = place_of(dialect, event)
             PromptSignal(root).send()
-        reply = _record_and_restore(agent, payload, login, spool, borrowed=borrowed)
-    if not reply and dialect.can_warn(payload) and (warning := spool.claim_warning()):
+        reply = _record_and_restore(agent, event, login, spool, borrowed=borrowed)
+    if not reply and dialect.can_warn(event) and (warning := spool.claim_warning()):
         print(f"ctxbox: {warning}", file=sys.stderr)
         return json.dumps({"systemMessage": f"ctxbox: {warning}"})
-    return with_warning(dialect.completed_reply(reply or "", payload), dialect, payload)
+    return with_warning(dialect.completed_reply(reply or "", event), dialect, event)
 
 
-def _is_of_use(dialect: Dialect, payload: Json) -> bool:
+def _is_of_use(dialect: Dialect, event: Json) -> bool:
     """Whether the event is one that we act on. An agent may send any, as when an earlier release wired it."""
-    name = str(payload.get("hook_event_name"))
+    name = str(event.get("hook_event_name"))
     if name == "PreToolUse":
-        return bool(dialect.about_to_read(payload)) or dialect.needs_answer(payload)
+        return bool(dialect.about_to_read(event)) or dialect.needs_answer(event)
     return name in EVENT_FIELDS or (name == "BeforeModel" and dialect.summary_in_request is not None)
 
 
-def _consult(agent: str, payload: Json, login: Login, spool: Spool) -> str | None:
+def _consult(agent: str, event: Json, login: Login, spool: Spool) -> str | None:
     """For an event that matters only now, and so is never spooled."""
     if spool.was_silent_recently():
         return None
-    envelope = build_envelope(agent, payload)
+    envelope = build_envelope(agent, event)
     return delivery.ask(login, spool, None, envelope.to_line(), delivery.ANSWER_WAIT_SECONDS) if envelope else None
 
 
-def _record_and_restore(agent: str, payload: Json, login: Login, spool: Spool, *, borrowed: bool) -> str | None:
+def _record_and_restore(agent: str, event: Json, login: Login, spool: Spool, *, borrowed: bool) -> str | None:
     dialect = DIALECTS[agent]
-    markers = session_markers(agent, payload)
+    markers = session_markers(agent, event)
     if dialect.summary_in_request:
-        confirmed = confirmed_event(payload, dialect.summary_in_request(payload), markers)
+        confirmed = confirmed_event(event, dialect.summary_in_request(event), markers)
         if confirmed is None:
             return None
-        payload = confirmed
-    owed = OwedSnapshot(dialect, payload, markers)
+        event = confirmed
+    owed = OwedSnapshot(dialect, event, markers)
     wants_snapshot = owed.claim(was_silent=spool.was_silent_recently())
     reply = None
     try:
-        reply = _record(agent, payload, login, spool, borrowed=borrowed, wants_snapshot=wants_snapshot)
+        reply = _record(agent, event, login, spool, borrowed=borrowed, wants_snapshot=wants_snapshot)
     finally:
         if wants_snapshot:
             owed.release(answered=reply is not None)
     return reply
 
 
-def _record(
-    agent: str, payload: Json, login: Login, spool: Spool, *, borrowed: bool, wants_snapshot: bool
-) -> str | None:
+def _record(agent: str, event: Json, login: Login, spool: Spool, *, borrowed: bool, wants_snapshot: bool) -> str | None:
     """The server's reply; None if it was not waited for, or did not come."""
     dialect = DIALECTS[agent]
     is_up = not spool.was_silent_recently()
-    envelope = build_envelope(agent, payload, may_replace=is_up and not borrowed)
+    envelope = build_envelope(agent, event, may_replace=is_up and not borrowed)
     if envelope is None:
         return None
     envelope.borrowed = borrowed
     envelope.wants_snapshot = wants_snapshot
     line = envelope.to_line()
     # A tool's result is the first thing to give way when the spool is full.
-    spooled = spool.add(line_to_spool(envelope), routine="tool_name" in payload)
-    name = payload.get("hook_event_name")
+    spooled = spool.add(line_to_spool(envelope), routine="tool_name" in event)
+    name = event.get("hook_event_name")
     if envelope.whole or (wants_snapshot and is_up and name != "SessionStart"):
         return delivery.ask(login, spool, spooled, line, delivery.LONG_WAIT_SECONDS)
-    is_awaited = wants_snapshot or name == "PreCompact" or (is_up and dialect.needs_answer(payload))
+    is_awaited = wants_snapshot or name == "PreCompact" or (is_up and dialect.needs_answer(event))
     if is_awaited or spooled is None:  # an event that cannot be kept must go now
         return delivery.ask(login, spool, spooled, line, delivery.ANSWER_WAIT_SECONDS)
     delivery.deliver_in_background(login, spool)

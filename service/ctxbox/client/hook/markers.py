@@ -78,8 +78,8 @@ class Markers:
         return os.path.join(self._folder, self._prefix + name)
 
 
-def session_markers(agent: str, payload: dict[str, object]) -> Markers:
-    session = short_digest(f"{agent}\n{payload.get('session_id')}")
+def session_markers(agent: str, event: dict[str, object]) -> Markers:
+    session = short_digest(f"{agent}\n{event.get('session_id')}")
     return Markers(_sessions_folder(), prefix=f"{session}.")
 
 

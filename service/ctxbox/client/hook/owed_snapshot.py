@@ -13,11 +13,11 @@ _CLAIMED = "claimed"  # one is asking now
 class OwedSnapshot:
     """What one event means for its session's snapshot."""
 
-    def __init__(self, dialect: Dialect, payload: dict[str, object], markers: Markers) -> None:
+    def __init__(self, dialect: Dialect, event: dict[str, object], markers: Markers) -> None:
         self._dialect = dialect
-        self._payload = payload
+        self._payload = event
         self._markers = markers
-        self._name = payload.get("hook_event_name")
+        self._name = event.get("hook_event_name")
         self._may_be_ignored = self._name == "UserPromptSubmit" and dialect.may_ignore_prompt_context
 
     def claim(self, *, was_silent: bool) -> bool:

@@ -1,4 +1,4 @@
-"""Which agent really sent a payload. Some agents also run the hooks in another's settings: see `Dialect.guests`."""
+"""Which agent really sent an event. Some agents also run the hooks in another's settings: see `Dialect.guests`."""
 
 import os
 
@@ -7,17 +7,17 @@ from ctxbox.agents.table import DIALECTS
 _HOOKS_FILE_BYTES = 1024 * 1024
 
 
-def sender_of(named: str, payload: dict[str, object]) -> str:
+def sender_of(named: str, event: dict[str, object]) -> str:
     """`named` is the agent that the hook's command line names."""
-    dialect, session = DIALECTS[named], payload.get("session_id")
+    dialect, session = DIALECTS[named], event.get("session_id")
     if session and session == os.environ.get(dialect.session_variable):
         return named
-    return next((name for name, sign in dialect.guests.items() if sign in payload), named)
+    return next((name for name, sign in dialect.guests.items() if sign in event), named)
 
 
-def has_own_hook(agent: str, payload: dict[str, object]) -> bool:
+def has_own_hook(agent: str, event: dict[str, object]) -> bool:
     """Whether the agent's own config sends this event too. A hook starts in the project, wherever the call ran."""
-    for folder in (os.getcwd(), str(payload.get("cwd"))):
+    for folder in (os.getcwd(), str(event.get("cwd"))):
         name = "."
         while name:
             if _names_our_hook(os.path.join(folder, DIALECTS[agent].hooks_file)):
