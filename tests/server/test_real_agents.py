@@ -152,3 +152,17 @@ def test_codex_does_not_fetch_a_page_unasked_but_runs_a_script(developer, server
     calls = "SELECT tool FROM executions JOIN users u ON u.id = user_id WHERE name = %s"
     eventually(lambda: ("ctx_execute",) in server.sql(calls, [user.name]))
     assert ("ctx_fetch_and_index",) not in server.sql(calls, [user.name])
+
+
+def test_claude_codes_failures_in_a_hidden_folder_are_recorded_without_their_output(developer):
+    (developer.project / ".ctxbox.toml").write_text('hide = ["customers/"]')
+    (developer.project / "customers").mkdir()
+    (developer.project / "customers/a.csv").write_text("quokka")
+    (developer.project / "b.csv").write_text("wombat")
+    developer.run("ctxbox", "init", "--agent", "claude-code")
+    agent = ClaudeCode(developer)
+    commands = ("cd customers", "cat a.csv; false", "cat a.csv; cd ..; false", "cat b.csv; false")
+    requests = agent.run("Go.", *map(agent.shell, commands), Say("Done."))
+    assert requests[-1].count("quokka") == 2
+    recorded = str(developer.events(agent.session))
+    assert "quokka" not in recorded and "wombat" in recorded

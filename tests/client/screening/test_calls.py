@@ -37,6 +37,7 @@ def sent(tmp_path):
         {"input": 'text(await tools.exec_command({cmd: "cat api/.env"}))'},
         {"command": "cd api && head -5 '.env'|cat"},
         {"command": "cat .e*"},
+        {"session_id": 7, "chars": "cat .env\n"},
         {"command": "git show HEAD:.env"},
         {"command": "python -c \"print(open('deploy.key').read())\""},
         {"command": f"cat >.env <<E\n{CONTENT}\nE"},

@@ -8,7 +8,7 @@ from ctxbox.redaction import scrub
 
 WITHHELD = "[withheld: secret or hidden]"
 
-_COMMAND_KEYS = ("command", "cmd")
+_COMMAND_KEYS = ("command", "cmd", "chars")  # the last is what Codex types into a running shell
 _CODE_KEYS = ("code", "input")
 _PATH_SUFFIXES = ("path", "paths", "file", "files", "filename", "glob", "uri", "include", "workdir", "cwd")
 _SIGNS_OF_WRITING = ("\n", ">", "tee ", "sponge ", "sed ", "perl ")
