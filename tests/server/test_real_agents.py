@@ -161,8 +161,9 @@ def test_claude_codes_failures_in_a_hidden_folder_are_recorded_without_their_out
     (developer.project / "b.csv").write_text("wombat")
     developer.run("ctxbox", "init", "--agent", "claude-code")
     agent = ClaudeCode(developer)
-    commands = ("cd customers", "cat a.csv; false", "cat a.csv; cd ..; false", "cat b.csv; false")
+    commands = ("cd customers", "cat a.csv; false", "cat a.csv | grep q; cd ..; echo error", "cat b.csv; false")
     requests = agent.run("Go.", *map(agent.shell, commands), Say("Done."))
     assert requests[-1].count("quokka") == 2
     recorded = str(developer.events(agent.session))
-    assert "quokka" not in recorded and "wombat" in recorded
+    assert "quokka" not in recorded
+    assert "wombat" in recorded

@@ -10,13 +10,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ctxbox.base.errors import InvalidInputError
+from ctxbox.base.file_printers import SEARCHERS
 from ctxbox.client.screening.calls import WITHHELD, screened_call
 from ctxbox.client.screening.folders import folders_after
 from ctxbox.client.screening.names import SecretNames, may_change_folder
+from ctxbox.client.screening.rough_parsing import rough_programs
 from ctxbox.folding.archive import Exchange
 from ctxbox.redaction import REDACTED, scrub
 
 _LASTING_SHELLS = ("Bash", "PowerShell")  # Claude Code's tools; other agents start a new shell for each call
+_COMPARERS = ("diff", "test", "[")
+_NO_OUTPUT = re.compile(r"\s*(?:$|<system-reminder>|No matches|\(\w+ completed with no output)")
 _FOLDER_RESET = re.compile(r"^Shell cwd was reset to ", re.MULTILINE)
 _REMINDER_HEADING = re.compile(r"^<system-reminder>\n(.*)", re.MULTILINE)
 _PRINTED_RUN = re.compile(r'^\{(?=.*"output":).*\}$', re.MULTILINE)
@@ -57,8 +61,20 @@ class ConversationScreen:
         command = str(exchange.arguments.get("command"))
         if _FOLDER_RESET.search(exchange.result):
             self.shell_folders = (self._folder,)
-        elif may_change_folder(command) and not exchange.arguments.get("run_in_background"):
-            self.shell_folders = folders_after(command, self.shell_folders, failed=exchange.failed)
+            return
+        # Claude Code keeps a command's folder only if it ran in the foreground and exited with 0.
+        if exchange.failed or exchange.arguments.get("run_in_background") or not may_change_folder(command):
+            return
+        reached = folders_after(command, self.shell_folders, failed=False)
+        if _may_have_exited_with_1(command, exchange.result):
+            reached = tuple(dict.fromkeys((*reached, *self.shell_folders)))
+        self.shell_folders = reached
+
+
+def _may_have_exited_with_1(command: str, result: str) -> bool:
+    """Claude Code shows no error for a search that finds nothing, or for a comparison that says no."""
+    last = "".join(program.name for program in rough_programs(command)[-1:])
+    return last in _COMPARERS or (last in SEARCHERS and _NO_OUTPUT.match(result) is not None)
 
 
 def _omission(before: str, after: str) -> str:
