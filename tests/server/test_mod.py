@@ -12,6 +12,7 @@ from ctxbox.folding.policy import CLAUDE_CODE
 from tests.support.long_sessions import FILE_TOKENS, FOLD_TOKENS, LongSession
 from tests.support.projects import write
 from tests.support.real_agents import Call, Say
+from tests.support.server import eventually
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 
@@ -98,6 +99,10 @@ def test_a_fold_outlasts_a_resume_a_rewind_and_a_fork_which_holds_it_from_its_st
         yield from agent.read_back(3)
         yield Say("Done.")
 
+    def after_purge():
+        eventually(lambda: "no longer has this session's folded calls" in agent.notices[-1])
+        yield Say("Gone.")
+
     agent.converse(after_resume(), "Go on", flags=resumed(agent))
     agent.converse(after_rewind(), "Again", flags=resumed(agent, "--resume-session-at", kept))
     agent.converse(iter([Say("Forked.")]), "Branch off", flags=resumed(agent, "--fork-session"))
@@ -106,6 +111,8 @@ def test_a_fold_outlasts_a_resume_a_rewind_and_a_fork_which_holds_it_from_its_st
     assert server.sql(held, [agent.session]) == [(1,)]
     agent.converse(in_fork(), "Look back", flags=resumed(agent))
     assert not agent.compactions and len(agent.notices) == 1
+    developer.run("ctxbox", "purge", "--all", "--yes")
+    agent.converse(after_purge(), "And now?", flags=resumed(agent))
 
 
 def test_a_subfolders_rules_do_not_gather_from_fold_to_fold(agent, developer):

@@ -150,6 +150,7 @@ class Mod:
     name: str
     files: Callable[[Programs, str], tuple[OwnFile, ...]]  # given the folder for them
     folders_variable: str  # lists more folders from which the agent loads plugins
+    folders_forbidden: OffSwitch  # a policy under which the agent refuses to start with that variable
     explanation: str  # for `ctxbox init`: what will change, and what will be stored
     off_switches: tuple[OffSwitch, ...]  # besides the agent's
     obstacle: Callable[[str, Path], Obstacle | None]  # why that program of the agent's would not load it in a project

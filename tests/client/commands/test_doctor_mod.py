@@ -30,6 +30,9 @@ def test_it_says_whether_claude_code_loads_the_mod_and_why_not(developer):
     assert "does not trust this project" in folding_line(developer, trusted=False)
     write(developer.home, {".claude/settings.json": '{"enabledPlugins": {"ctxbox-fold@skills-dir": false}}'})
     assert "the mod is disabled" in folding_line(developer)
+    policy = {"pluginConfigs": {"cc-plugin-sec-default@builtin": {"options": {"allowManagedModsOnly": True}}}}
+    write(developer.home, {".claude/remote-settings.json": json.dumps(policy)})
+    assert "allowManagedModsOnly` is true" in folding_line(developer)
     write(developer.project, {".ctxbox.toml": "fold = false"})
     assert folding_line(developer) == "skip folding .ctxbox.toml has fold = false"
 

@@ -15,6 +15,7 @@ from ctxbox.client.gateway import guards
 from ctxbox.client.gateway.usage import UsageMeter
 from tests.support.developer import Developer
 from tests.support.http_stub import http_stub
+from tests.support.projects import write
 from tests.support.wrapping import KEY, long_history, wrapping
 
 SESSION = {"session-id": "s1"}
@@ -163,6 +164,20 @@ def test_what_cannot_be_folded_safely_runs_unchanged(model, env, reason):
     with wrapping(model.developer, model.url, **env) as wrapped:
         assert wrapped.words == []
     assert "unchanged" in wrapped.stderr and reason in wrapped.stderr and wrapped.process.returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "notice"), [("claude", "run `ctxbox init`"), ("start.sh", "nothing is folded unless")]
+)
+def test_claude_code_or_an_unknown_command_gets_the_mod_and_no_gateway_unless_a_policy_forbids(name, notice, tmp_path):
+    developer = Developer(tmp_path)
+    with wrapping(developer, "", name, CLAUDE_CODE_PLUGIN_DIRS="mine") as wrapped:
+        mine, ours = wrapped.env["CLAUDE_CODE_PLUGIN_DIRS"].split(os.pathsep)
+    assert mine == "mine" and os.path.isfile(f"{ours}/hooks/ctxbox.js") and "ANTHROPIC_BASE_URL" not in wrapped.env
+    assert notice in wrapped.stderr
+    write(developer.home, {".claude/remote-settings.json": '{"disableSideloadFlags": true}'})
+    with wrapping(developer, "", name) as wrapped:
+        assert "CLAUDE_CODE_PLUGIN_DIRS" not in wrapped.env
 
 
 def test_wrap_says_at_the_start_what_will_not_work(tmp_path):

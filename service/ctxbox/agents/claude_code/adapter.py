@@ -141,14 +141,16 @@ _MANAGED_SETTINGS = (
     "C:/Program Files/ClaudeCode/managed-settings.json",
 )
 _SETTINGS = (*_MANAGED_SETTINGS, ".claude/settings.local.json", ".claude/settings.json", "~/.claude/settings.json")
+_POLICIES = ("~/.claude/remote-settings.json", *_MANAGED_SETTINGS)  # the first is a copy of the organisation's
 _MODS_FORBIDDEN = ("pluginConfigs", "cc-plugin-sec-default@builtin", "options", "allowManagedModsOnly")
 
 _MOD = Mod(
     name=installing.NAME,
     files=installing.mod_files,
     folders_variable="CLAUDE_CODE_PLUGIN_DIRS",
+    folders_forbidden=OffSwitch(_POLICIES, ("disableSideloadFlags",), True),
     explanation=installing.EXPLANATION,
-    off_switches=(OffSwitch(_MANAGED_SETTINGS, _MODS_FORBIDDEN, True),),
+    off_switches=(OffSwitch(_POLICIES, _MODS_FORBIDDEN, True),),
     obstacle=loading.obstacle,
 )
 
