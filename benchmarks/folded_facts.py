@@ -5,6 +5,7 @@ Each session is replayed up to its labelled point (see facts.py) and folded ther
 
 import argparse
 import json
+import statistics
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -35,7 +36,9 @@ def contexts(session: Session, position: int) -> dict[str, str]:
     replay.play(prepare(recorded, CLAUDE_CODE_CLIENT))
     replay.fold()
     folded = _text(replay.history.items)
-    texts = {"Claude Code, a fold": folded}
+    index = replay.history.step(replay.history.index_step) if replay.history.index_step else None
+    without_index = _text(item for item in replay.history.items if item is not index)
+    texts = {"Claude Code, a fold": folded, "Claude Code, the same without its index": without_index}
     summaries = [entry["text"] for entry in session.entries[position : position + 4] if entry["kind"] == "summary"]
     if summaries:
         texts["Claude Code, a fold where it really compacted"] = folded
@@ -60,12 +63,13 @@ def main() -> None:
             point = points[session.name]
             for method, text in contexts(session, point.position).items():
                 scored[method] += [(fact, text) for fact in point.facts]
-    print("| | Facts | Constraints | Stale facts without their correction |\n|---|---|---|---|")
+    print("| | Facts | Constraints | Stale facts without their correction | Mean size |\n|---|---|---|---|---|")
     for method, pairs in scored.items():
         cells = [
             share(fact.shown_in(text) for fact, text in pairs if fact.kind != Kind.STALE),
             share(fact.shown_in(text) for fact, text in pairs if fact.kind == Kind.CONSTRAINT),
             share(fact.misleads_in(text) for fact, text in pairs if fact.kind == Kind.STALE),
+            f"{statistics.mean(map(len, {text for _, text in pairs})) / 1000:.0f} KB",
         ]
         print(f"| {method} | {' | '.join(cells)} |")
 
