@@ -1,5 +1,6 @@
 """Git in a sandbox shows a notice for hidden files, and otherwise answers as on the laptop: mounted or mirrored."""
 
+import asyncio
 import json
 import os
 import subprocess
@@ -8,7 +9,7 @@ import pytest
 
 from tests.support.mirrors import mirrors_of, objects_in
 from tests.support.projects import commit_all, git, write
-from tests.support.server import text_of
+from tests.support.server import text_of, until
 
 pytestmark = pytest.mark.anyio
 
@@ -117,6 +118,25 @@ async def test_a_new_rule_and_a_new_commit_count_from_the_next_call(who, project
         assert (await shell(client, counting(["git log -p"]))).startswith("0 1\n")
         (project / ".ctxbox.toml").unlink()
         assert await shell(client, "git show HEAD~:plan") == "canary\n"
+
+
+async def test_a_search_finds_no_hidden_file_among_gits_own_copies(user, project):
+    copies = [".git/lfs/objects/ab/cd/abcd", ".git/rr-cache/ab/preimage", ".git/rebase-merge/patch"]
+    write(commit_all(write(project, {"lfs/notes": "word"})), dict.fromkeys(copies, "word"))
+    assert await user.output(project, "shell", "grep -rlx word .") == "./lfs/notes\n"
+
+
+async def test_a_call_waits_while_git_switches_branches(who, project):
+    names = [f"{number}.txt" for number in range(4)]
+    commit_all(write(project, dict.fromkeys(names, "main\n") | {".gitattributes": "*.txt filter=slow"}))
+    git(project, "switch", "-qc", "other")
+    commit_all(write(project, dict.fromkeys(names, "other\n")))
+    async with who.bridge(project) as client:
+        slowly = ("-c", "filter.slow.smudge=sleep 1; cat")
+        switching = asyncio.create_task(asyncio.to_thread(git, project, *slowly, "switch", "main"))
+        await until((project / ".git/index.lock").exists)
+        assert await shell(client, "cat *.txt") == "main\n" * 4
+        await switching
 
 
 async def test_a_submodule_with_a_hidden_file_is_clean_and_keeps_it_hidden(who, project):

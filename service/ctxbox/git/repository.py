@@ -5,7 +5,9 @@ import functools
 import os
 import time
 import unicodedata
+from collections.abc import Callable
 
+from ctxbox.base.errors import UnavailableError
 from ctxbox.base.small_files import read_bytes
 from ctxbox.base.stamps import UNSETTLED, read_text, settled_stamp, stamp_of
 from ctxbox.git.config import config_for_sandbox, config_text, setting
@@ -20,7 +22,9 @@ _SECOND_NS = 10**9
 _MAX_INDEX_BYTES = 2**30
 # A mirror's files keep their times and sizes but not their inodes, and git could not save a refreshed index there.
 _MIRROR_CONFIG = "[core]\n\tbare = false\n\tcheckstat = minimal\n\ttrustctime = false\n\tsafecrlf = false\n"
-STALE_LOCK_SECONDS = 60  # a git that crashed leaves its lock behind
+_STALE_LOCK_SECONDS = 60  # a git that crashed leaves its lock behind
+WAIT_SECONDS = _STALE_LOCK_SECONDS + 5
+_POLL_SECONDS = 0.01
 
 
 class Repository:
@@ -44,7 +48,15 @@ class Repository:
         """Whether git has left the working files alone since this object was made."""
         return self._position is not None and self._position == self._current_position()
 
-    def is_busy(self) -> bool:
+    def wait_for_git(self, deadline: float, is_cancelled: Callable[[], bool]) -> None:
+        """Returns once git is not changing the working files. `deadline` is on the monotonic clock."""
+        while time.monotonic() < deadline and not is_cancelled():
+            if not self._is_busy():
+                return
+            time.sleep(_POLL_SECONDS)
+        raise UnavailableError(f"git kept changing the files in {self.top}, and nothing was run; try again")
+
+    def _is_busy(self) -> bool:
         """Whether git is changing the working files. It then holds the index's lock, which it fills only at the end.
 
         A full lock that stays belongs to a commit that waits for its message.
@@ -53,7 +65,7 @@ class Repository:
             lock = os.stat(f"{self.git}/index.lock")
         except OSError:
             return False
-        return abs(time.time() - lock.st_mtime) < (1 if lock.st_size else STALE_LOCK_SECONDS)
+        return abs(time.time() - lock.st_mtime) < (1 if lock.st_size else _STALE_LOCK_SECONDS)
 
     def borrows_objects(self) -> bool:
         """Whether git would read objects from elsewhere, by which a project could have another one uploaded."""
@@ -112,7 +124,7 @@ class Repository:
 
     def _current_position(self) -> list[int] | None:
         """The stamps of the index and HEAD, or None while git is at work."""
-        if self.is_busy():
+        if self._is_busy():
             return None
         files = [f"{self.git}/{name}" for name in ("index", "HEAD")]
         return [stamp_of(os.stat(file)) for file in files if os.path.exists(file)]

@@ -1,30 +1,14 @@
 """What the server can tell of the checkout around a host folder, from its files alone: git is never run on one."""
 
 import os
-import posixpath
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 
-from ctxbox.base.errors import CtxboxError, DeniedError, InvalidInputError
-from ctxbox.git.files import linked_git_folder, read_small_file
-from ctxbox.git.gaps import GitGap, borrowed_object_folders, gaps_in_config
 from ctxbox.git.marker import has_git
 from ctxbox.workspace.hidden import holds_home_folder
-from ctxbox.workspace.host_paths import CheckedFolder, Folder, HostPaths, is_within
+from ctxbox.workspace.host_paths import Folder, HostPaths
 
-_MAX_LENDERS = 5
 _HOMES = re.compile(r"/root|/(home|Users)/[^/]+")
 _SIGNS_OF_A_HOME = (".ssh", ".config", ".bash_history", ".zsh_history", "Library")
-
-
-@dataclass
-class GitFolders:
-    """What git needs that lies outside a checkout's own folder."""
-
-    linked: CheckedFolder | None = None  # of a worktree, a submodule or `--separate-git-dir`
-    lenders: list[CheckedFolder] = field(default_factory=list)  # the `objects` folders that it borrows from
-    gaps: list[GitGap] = field(default_factory=list)
 
 
 def is_home(folder: Folder) -> bool:
@@ -54,44 +38,3 @@ def folders_above(folder: Folder, host_paths: HostPaths) -> list[Folder]:
     while parent := host_paths.parent_of(folder):
         folders.append(folder := parent)
     return folders
-
-
-def git_folders_of(top: Folder, host_paths: HostPaths, user_roots: Sequence[str]) -> GitFolders:
-    found = GitFolders()
-    git: Folder = top / ".git"
-    target = linked_git_folder(git.local, top.on_host)
-    try:
-        if target and not is_within(target, top.on_host):
-            git = found.linked = _shared_git_folder(target, host_paths, user_roots)
-    except CtxboxError as error:
-        return GitFolders(gaps=[GitGap.OUTSIDE_ROOTS if isinstance(error, DeniedError) else GitGap.FOREIGN_FOLDER])
-    found.gaps = gaps_in_config(git.local)
-    try:
-        found.lenders = _lenders(git, host_paths, user_roots)
-    except CtxboxError:
-        found.gaps.append(GitGap.BORROWED_OBJECTS)
-    return found
-
-
-def _shared_git_folder(target: str, host_paths: HostPaths, user_roots: Sequence[str]) -> CheckedFolder:
-    git = host_paths.permit(target, user_roots)
-    if shared := read_small_file(f"{git.local}/commondir").strip():
-        git = host_paths.permit(posixpath.join(git.on_host, shared), user_roots)
-    if not (os.path.isfile(f"{git.local}/HEAD") and os.path.isdir(f"{git.local}/objects")):
-        raise InvalidInputError(f"{git.on_host} is not a git folder")
-    return git
-
-
-def _lenders(git: Folder, host_paths: HostPaths, user_roots: Sequence[str]) -> list[CheckedFolder]:
-    """Each must be at the very path that git has for it, since that is where it will be mounted."""
-    lenders: list[CheckedFolder] = []
-    wanted = borrowed_object_folders(git.local)
-    while wanted:
-        path = wanted.pop()
-        lender = host_paths.permit(path, user_roots)
-        if lender.on_host != path or not path.endswith("/objects") or len(lenders) == _MAX_LENDERS:
-            raise InvalidInputError(f"cannot borrow objects from {path}")
-        if lender not in lenders:
-            lenders.append(lender)
-            wanted += borrowed_object_folders(posixpath.dirname(lender.local))
-    return lenders

@@ -8,6 +8,7 @@ from enum import Enum, auto
 import psutil
 
 from ctxbox.base.errors import InvalidInputError
+from ctxbox.git.files import holds_copies_of_files
 from ctxbox.workspace.hidden import HiddenRules
 from ctxbox.workspace.host_paths import is_within
 from ctxbox.workspace.rule_files import RULE_NAMES
@@ -22,6 +23,7 @@ class PathKind(Enum):
     PEM = auto()  # hidden, unless it holds only certificates
     HIDDEN_LINK = auto()  # a symbolic link with a secret's name: its target is the secret
     GIT_CONFIG = auto()
+    GIT_COPIES = auto()  # where git keeps the plain content of files, hidden ones included
     GIT_LINK = auto()  # a `.git` file, which names a git folder elsewhere
 
 
@@ -148,6 +150,8 @@ class Scan:
             if entry.is_symlink():
                 return PathKind.HIDDEN_LINK
             return PathKind.PEM if entry.is_file() and self.rules.spares_if_public(relative) else PathKind.HIDDEN
+        if holds_copies_of_files(entry.path):
+            return PathKind.GIT_COPIES
         if is_folder or entry.is_symlink():
             return None
         if not entry.is_file():

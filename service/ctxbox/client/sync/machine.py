@@ -4,7 +4,7 @@ import functools
 import os
 import re
 
-from ctxbox.git.repository import find_repository
+from ctxbox.git.repository import Repository
 from ctxbox.protocol.workspace import MAX_EXCLUDES_CHARS, TIME_ZONE, GitSettings
 
 
@@ -22,9 +22,8 @@ def time_zone() -> str:
     return name if re.fullmatch(TIME_ZONE, name) and name.removeprefix("Etc/") != "UTC" else ""
 
 
-def git_settings(top: str) -> GitSettings:
-    """The user's settings, as they apply to the checkout at `top`."""
-    repository = find_repository(top)
+def git_settings(repository: Repository | None) -> GitSettings:
+    """The user's settings, as they apply to the checkout."""
     if repository is None:
         return GitSettings()
     return GitSettings(

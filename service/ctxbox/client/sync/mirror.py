@@ -1,6 +1,5 @@
 """Brings one mirror up to date, whatever state the server is in."""
 
-import itertools
 import math
 import os
 import posixpath
@@ -14,31 +13,26 @@ from ctxbox.base.path_patterns import literal, rebased_lines
 from ctxbox.client.http.connection import Cancellation, Server, workspace_headers
 from ctxbox.client.sync.history import BackgroundTransfer, History
 from ctxbox.client.sync.listing import NOTHING, Listing
-from ctxbox.client.sync.parts import LARGE_FILE_BYTES, parts_of
-from ctxbox.client.sync.progress import Progress
 from ctxbox.client.sync.selection import Rules, key_of
-from ctxbox.client.sync.state import Summary, SyncState, Twin
-from ctxbox.client.sync.surroundings import Surroundings
-from ctxbox.client.sync.transfer import GONE, REPLICA_TRIES, WRONG_BASE, Transfer
-from ctxbox.client.sync.upload import ShrankError, Upload
+from ctxbox.client.sync.sending import ConflictError, Update, send_changes
+from ctxbox.client.sync.state import Summary, SyncState
+from ctxbox.client.sync.surroundings import Surroundings, surroundings_of
+from ctxbox.client.sync.transfer import Transfer
+from ctxbox.client.sync.upload import ShrankError
 from ctxbox.client.sync.walk import Change, GitAtWorkError, Walk
 from ctxbox.git.checkouts import was_initialised
 from ctxbox.git.gaps import GitGap, gaps_in_config
 from ctxbox.git.marker import has_git
 from ctxbox.git.project import project_id
-from ctxbox.git.repository import STALE_LOCK_SECONDS, Repository, find_repository
-from ctxbox.workspace.mirror.manifest import BLOCK_BYTES, Entry
-from ctxbox.workspace.mirror.wire import END, MAX_ENTRIES, RecordKind, shown
+from ctxbox.git.repository import WAIT_SECONDS, find_repository
+from ctxbox.workspace.mirror.manifest import BLOCK_BYTES
+from ctxbox.workspace.mirror.wire import MAX_ENTRIES, RecordKind, shown
 from ctxbox.workspace.rule_files import MalformedRulesError
 
 INCLUDED_SECONDS = 3600  # so that parallel calls do not remove each other's files, nor later ones send them again
 MAX_GUESSED_BYTES = 256 * 2**20  # of the changes that travel before any call has asked for them
 _MAX_INCLUDED = 500
 _ATTEMPTS = 4
-_GIT_WAIT_SECONDS = STALE_LOCK_SECONDS + 5
-_GIT_POLL_SECONDS = 0.01
-_TWIN_BYTES = LARGE_FILE_BYTES // 16  # for less, it is quicker to send files than to look for them in another mirror
-_FEW_CHANGES = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,10 +69,6 @@ class Synced:
         if name in self.listings.get(posixpath.join(folder, ""), NOTHING).files:
             return False
         return not any(f"{path}/".startswith(f"{hidden}/") for hidden in self.hidden)
-
-
-class _ConflictError(Exception):
-    """The server's mirror is not what the saved state says."""
 
 
 class Mirror:
@@ -156,10 +146,10 @@ class Mirror:
                 synced = Synced(summary.mirror_id, summary.version, subfolder, hidden, gaps, walk.faults, walk.listings)
                 return synced, walk.history
             except GitAtWorkError as error:
-                deadline = min(deadline, time.monotonic() + _GIT_WAIT_SECONDS)
-                _wait_for_git(error.repository, deadline, request.cancellation)
+                deadline = min(deadline, time.monotonic() + WAIT_SECONDS)
+                request = _after_git(error, deadline, request)
                 continue
-            except _ConflictError:
+            except ConflictError:
                 request = replace(request, is_behind=True)
             except (ShrankError, FileNotFoundError) as error:  # a file changed while it was being read
                 if not os.path.isdir(root):
@@ -190,7 +180,8 @@ class Mirror:
             # A replica that merely catches up gets the version that the others have.
             is_news = is_unsure or walk.found_edits or summary.uncertain or base == summary.version
             version = os.urandom(16).hex() if is_news else summary.version
-            self._send(walk, summary, request, base, version, must_send=must_send)
+            update = Update(base, version, must_send, request.is_behind, request.is_prewarm)
+            send_changes(walk, update, self._state, summary, transfer, request.report)
         self._state.save_listings(summary, walk.listings)
         return walk
 
@@ -215,64 +206,19 @@ class Mirror:
             walk = walk_anew()
         return walk
 
-    def _send(
-        self, walk: Walk, summary: Summary, request: SyncRequest, base: str, version: str, *, must_send: bool
-    ) -> None:
-        total_bytes = sum(change.size for change in walk.changes)
-        twin = self._state.twin() if total_bytes > _TWIN_BYTES and _has_new_content(walk.changes, base) else Twin()
-        is_resumable = True
-        tries = REPLICA_TRIES if request.is_behind else 1
-        while tries:
-            upload = Upload(walk.changes, self._state, twin, is_first=not base)
-            progress = Progress(total_bytes, request.report, is_first=not base)
-            pieces = upload.pieces(progress.advance, walk.check_steady)
-            first_piece = next(pieces)
-            if first_piece == END and not must_send:
-                break  # they were only too recent to trust
-            self._state.note_sending(version)
-            query = f"base={base}&version={version}&twin={twin.mirror_id}" + "&guess=1" * request.is_prewarm
-            status = self._transfer(request.cancellation).send(
-                f"{summary.mirror_id}?{query}",
-                parts_of(itertools.chain([first_piece], pieces)),
-                is_large=len(walk.changes) > _FEW_CHANGES or bool(twin.mirror_id),
-                is_resumable=is_resumable,
-            )
-            if status == GONE and upload.uses_twin:
-                twin = Twin()
-            elif status == GONE and is_resumable:  # the parts have gone to different replicas
-                is_resumable = False
-            elif status in (WRONG_BASE, GONE):
-                tries -= 1
-            else:
-                summary.version = version
-                progress.finish()
-                break
-        else:
-            raise _ConflictError
-        self._state.record(dict.fromkeys(upload.emptied, Entry(RecordKind.REMOVED)))
-        self._state.record(upload.entries)
-        self._state.keep_originals(upload.originals)
-        summary.uncertain = list(map(os.fsdecode, upload.vanished))
-
     def _transfer(self, cancellation: Cancellation) -> Transfer:
         return Transfer(self._server, self._headers, cancellation)
-
-
-def _has_new_content(changes: Sequence[Change], base: str) -> bool:
-    """A change to the index alone, as `git add` makes, has nothing that another mirror could supply."""
-    return not base or sum(change.size for change in changes if not change.path.endswith(b".git/index")) > _TWIN_BYTES
 
 
 def _limit_bytes(request: SyncRequest) -> int:
     return min(request.quota_bytes, MAX_GUESSED_BYTES) if request.is_prewarm else request.quota_bytes
 
 
-def _wait_for_git(repository: Repository, deadline: float, cancellation: Cancellation) -> None:
-    while time.monotonic() < deadline and not cancellation.is_set:
-        if not repository.is_busy():
-            return
-        time.sleep(_GIT_POLL_SECONDS)
-    raise UnavailableError(f"git kept changing the files in {repository.top}, and nothing was run; try again")
+def _after_git(error: GitAtWorkError, deadline: float, request: SyncRequest) -> SyncRequest:
+    """Waits for git. The branch that it has switched to may hide more."""
+    error.repository.wait_for_git(deadline, lambda: request.cancellation.is_set)
+    around = surroundings_of(request.around.folder, request.around.projects)
+    return replace(request, around=replace(around, rules=sorted({*around.rules, *request.around.rules})))
 
 
 def _rules(request: SyncRequest, root: str) -> Rules:

@@ -23,6 +23,7 @@ from ctxbox.client.sync.spelt_files import small_enough, spelt_files
 from ctxbox.client.sync.surroundings import Surroundings, surroundings_of
 from ctxbox.git.marker import has_git
 from ctxbox.git.project import checkout_root, project_id
+from ctxbox.git.repository import WAIT_SECONDS, find_repository
 from ctxbox.protocol.workspace import MAX_INCLUDE_PATTERNS, MAX_NAMED_PATHS, Claim, Demand, MirrorClaim
 from ctxbox.workspace.mentions import named_paths
 from ctxbox.workspace.mirror.fingerprint import fingerprint
@@ -77,7 +78,11 @@ class Workspaces:
             raise InvalidInputError(f"include: give at most {MAX_INCLUDE_PATTERNS} patterns; a folder counts as one")
         folder = self.folder
         is_behind = False
+        cancellation = cancellation or Cancellation()
         for _ in range(_ATTEMPTS):
+            repository = find_repository(checkout_root(folder))
+            if repository:  # while it switches branches, a script would see half of each
+                repository.wait_for_git(time.monotonic() + WAIT_SECONDS, lambda: cancellation.is_set)
             around = surroundings_of(folder, self._projects)
             claim = _claim(around, script)
             mirrored = self._mirrored.get(folder)
@@ -85,11 +90,11 @@ class Workspaces:
                 request = mirrored.request(around, include, paths)
                 request = replace(request, is_behind=is_behind, report=report, is_prewarm=is_prewarm)
                 request = replace(request, needs_git=bool(_GIT.search(script)))
-                synced = mirrored.sync_for(script, replace(request, cancellation=cancellation or Cancellation()))
+                synced = mirrored.sync_for(script, replace(request, cancellation=cancellation))
                 words = " ".join([*map('"{}"'.format, paths), script])
                 claim = replace(claim, mirror=_mirror_claim(synced, request, words))
             else:
-                claim = replace(claim, git=git_settings(around.top))
+                claim = replace(claim, git=git_settings(repository))
             demand = send(claim)
             if demand is None:
                 return

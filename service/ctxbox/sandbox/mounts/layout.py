@@ -157,7 +157,7 @@ def _masks(tree: Tree, git: Tree | None, masks: Masks) -> Iterator[tuple[str, st
         path = tree.folder / finding.relative
         if any("\ud800" <= character <= "\udfff" for character in finding.relative):
             raise InvalidInputError(f"cannot hide {finding.relative!a}: its name is not UTF-8; rename it")
-        if finding.kind is PathKind.HIDDEN:
+        if finding.kind in (PathKind.HIDDEN, PathKind.GIT_COPIES):
             yield finding.relative, masks.empty_folder() if finding.is_folder else masks.hidden_file()
         elif finding.kind is PathKind.GIT_CONFIG:
             yield finding.relative, masks.holding(config_for_sandbox(read_small_file(path.local)))

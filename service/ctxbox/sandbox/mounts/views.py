@@ -4,6 +4,7 @@ import os
 import posixpath
 import time
 from dataclasses import replace
+from functools import partial
 
 from ctxbox.base.errors import DeniedError, InvalidInputError
 from ctxbox.base.path_patterns import literal
@@ -11,12 +12,13 @@ from ctxbox.config.packages import Packages
 from ctxbox.config.project import load_project_config
 from ctxbox.config.server import Settings
 from ctxbox.git.gaps import GitGap
+from ctxbox.git.outside import GitFolders, git_folders_of
 from ctxbox.protocol.workspace import HideLists
 from ctxbox.sandbox.mounts.git_files import git_files
 from ctxbox.sandbox.mounts.layout import Layout, Tree, build_view, inspect_tree, system_mounts
 from ctxbox.sandbox.mounts.masks import Masks
 from ctxbox.sandbox.mounts.view import NOBODY, View, can_alias
-from ctxbox.workspace.checkout import GitFolders, folders_from_top, git_folders_of, is_home
+from ctxbox.workspace.checkout import folders_from_top, is_home
 from ctxbox.workspace.hidden import home_folder_refusal
 from ctxbox.workspace.host_paths import CheckedFolder, Folder, HostPaths, check_folder, is_within
 from ctxbox.workspace.host_rules import Governing, rules_of_host_folder, rules_of_mirror
@@ -47,7 +49,8 @@ class Views:
 
     async def of_host_folder(self, workspace: HostFolder) -> View:
         name = posixpath.normpath(workspace.name)
-        folder = self._host_paths.permit(workspace.name, workspace.roots)
+        permit = partial(self._host_paths.permit, user_roots=workspace.roots)
+        folder = permit(workspace.name)
         if is_home(folder):
             raise home_folder_refusal(name)
         folders = folders_from_top(folder, self._host_paths)
@@ -55,20 +58,16 @@ class Views:
         packages = _packages(folders)
         if len(folders) == 1:
             layout = Layout(name, await self._inspect(folder, name, hide))
-            return await self._view(
-                layout, git_folders_of(folder, self._host_paths, workspace.roots), packages, workspace
-            )
+            return await self._view(layout, git_folders_of(folder, permit), packages, workspace)
         gap = GitGap.CHECKOUT_LEFT_OUT
         if workspace.checkout_hide is not None:
             try:
-                top = self._host_paths.permit(folders[0].on_host, workspace.roots)
+                top = permit(folders[0].on_host)
             except DeniedError:
                 gap = GitGap.OUTSIDE_ROOTS
             else:
                 if wide := await self._within_checkout(name, folder, top, hide):
-                    return await self._view(
-                        wide, git_folders_of(top, self._host_paths, workspace.roots), packages, workspace
-                    )
+                    return await self._view(wide, git_folders_of(top, permit), packages, workspace)
         return await self._view(
             Layout(name, await self._inspect(folder, name, hide)), GitFolders(gaps=[gap]), packages, workspace
         )
@@ -96,7 +95,7 @@ class Views:
         hide = rules_of_mirror(folders)
         if steps and (wide := await self._within_checkout(name, folder, top, hide)):
             return await self._view(wide, GitFolders(), packages, mirror)
-        git = GitFolders(gaps=[GitGap.CHECKOUT_LEFT_OUT] if steps else [])
+        git = GitFolders[CheckedFolder](gaps=[GitGap.CHECKOUT_LEFT_OUT] if steps else [])
         return await self._view(Layout(name, await self._inspect(folder, name, hide)), git, packages, mirror)
 
     async def _within_checkout(
@@ -122,7 +121,9 @@ class Views:
             return None
         return Layout(name, checkout.part(folder), checkout)
 
-    async def _view(self, layout: Layout, git: GitFolders, packages: Packages, workspace: WorkspaceRef) -> View:
+    async def _view(
+        self, layout: Layout, git: GitFolders[CheckedFolder], packages: Packages, workspace: WorkspaceRef
+    ) -> View:
         whole = layout.checkout or layout.work
         top = whole.folder
         lenders = [lender for lender in git.lenders if not is_within(lender.on_host, top.on_host)]
