@@ -7,7 +7,7 @@
  *        'L' names of libraries, passed on descriptor 3 to a launcher that can import them ahead
  *   out: 'R' ready   'N' refusal   'A' accepted   'O' stdout   'E' stderr   'X' "exit|signal NUMBER OOM_KILLS"
  *        'P' lines on the requests that the proxy failed   'W' a stand-in that the script reached (watch.h)
- *        'H' a piece of what git has found out about hidden files in history (the `git` wrapper)
+ *        'H' a piece of what git has found out about hidden files in history (guard_git.py); an empty one ends it
  * Nothing runs before 'G', so a job that was never accepted can safely go to another container.
  * The launcher waits for a line on descriptor 3. When this process ends, the kernel ends all the others.
  */
@@ -194,16 +194,18 @@ static int oom_kills(void) {
 }
 
 static void report_surveys(void) {
-    int file = open(JOB_DIR "/git-surveys.new", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (rename(JOB_DIR "/git-surveys.new", JOB_DIR "/git-surveys.sent")) return;
+    int file = open(JOB_DIR "/git-surveys.sent", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     ssize_t size;
     for (int i = 0; i < SURVEY_CHUNKS && (size = read(file, payload, CHUNK)) > 0; i++) send_frame('H', size);
+    send_frame('H', 0);
+    close(file);
 }
 
 static void finish(struct pollfd *streams, int status) {
     drain(streams);
     report_openings();
     report_traps();
-    report_surveys();
     int signalled = WIFSIGNALED(status), kills = status ? oom_kills() : 0;
     int number = signalled ? WTERMSIG(status) : WEXITSTATUS(status);
     send_frame('X', sprintf(payload, "%s %d %d", signalled ? "signal" : "exit", number, kills));
@@ -242,6 +244,7 @@ int main(int argc, char **argv) {
         relay(watched);
         if (watched[STREAMS].revents && read(endings, payload, sizeof(struct signalfd_siginfo)) > 0) {
             int status;
+            report_surveys();
             for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
                 if (ended == launcher || (ended == decoder && status)) finish(watched, status);
                 if (ended == decoder) decoder = 0, write_all(go[1], "\n", 1);

@@ -120,6 +120,14 @@ async def test_a_new_rule_and_a_new_commit_count_from_the_next_call(who, project
         assert await shell(client, "git show HEAD~:plan") == "canary\n"
 
 
+async def test_what_git_has_found_out_reaches_the_next_call_even_after_a_timeout(user, project):
+    blob = git(commit_all(write(project, {".env": "canary"})), "rev-parse", "HEAD:.env").strip()
+    look = f"grep -qs {blob} /tmp/.ctxbox/git-surveys && echo known || echo unknown"
+    assert await user.output(project, "shell", look) == "unknown\n"
+    assert (await user.execute(project, "shell", "git show; sleep 60", timeout=8000)).is_error
+    assert await user.output(project, "shell", look) == "known\n"
+
+
 async def test_a_search_finds_no_hidden_file_among_gits_own_copies(user, project):
     copies = [".git/lfs/objects/ab/cd/abcd", ".git/rr-cache/ab/preimage", ".git/rebase-merge/patch"]
     write(commit_all(write(project, {"lfs/notes": "word"})), dict.fromkeys(copies, "word"))

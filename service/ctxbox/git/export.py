@@ -19,7 +19,7 @@ from ctxbox.git.packs import Packed, Packs, open_packs
 from ctxbox.git.program import Git
 from ctxbox.git.repository import Repository
 from ctxbox.git.settings import git_program
-from ctxbox.git.survey import Judge, blobs_to_withhold, staged_edits, survey_history, tips_of
+from ctxbox.git.survey import Judge, Surveyor, blobs_to_withhold, staged_edits, tips_of
 
 _MAX_FILE_BYTES = 2**30
 # What log, diff, status and `stash list` read. Hooks, other reflogs, FETCH_HEAD and the config stay behind: they can
@@ -136,7 +136,7 @@ class Export:
         earlier = packs.progress(self._name, basis, policy.judge)
         tips = tips_of(git)
         staged = staged_edits(git, repository.object_format)
-        survey = survey_history(git, tips, policy.judge, earlier.survey, repository.object_format)
+        survey = Surveyor(git, policy.judge, earlier.survey, repository.object_format).survey(tips)
         withheld = blobs_to_withhold(git, survey, staged, policy.judge, policy.is_readable, repository.top)
         notices = replace_with_notices(git, withheld, self._common)
         more = dict.fromkeys(notices, "") | {edit.new: edit.path for edit in staged if edit.new}

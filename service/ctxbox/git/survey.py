@@ -15,6 +15,7 @@ from ctxbox.git.program import Git, GitError
 Judge = Callable[[Collection[str]], set[str]]  # given paths in the repository, returns the hidden ones
 
 _COMMITS_AT_ONCE = 2000
+_MAX_PATHSPEC_CHARS = 20_000  # Windows allows a command little more
 _SUBMODULE_MODE = "160000"
 _RAW_DIFF = ("-r", "-z", "--raw", "--no-renames", "--no-abbrev", "--ignore-submodules")
 _ID = re.compile(r"\b[0-9a-f]{40}(?:[0-9a-f]{24})?\b")
@@ -29,6 +30,7 @@ class Survey(NamedTuple):
     heads: Collection[str] = ()
     hidden_blobs: Collection[str] = ()
     former_paths: Collection[str] = ()  # of files that were moved to a hidden path
+    unread_paths: Collection[str] = ()  # those of them whose older versions are still to be found
 
 
 class Edit(NamedTuple):
@@ -65,26 +67,86 @@ def staged_edits(git: Git, object_format: str) -> list[Edit]:
     return edits + [Edit(path, "", blob) for path, blob in _index_entries(git, "--unmerged")]
 
 
-def survey_history(git: Git, tips: Iterable[str], judge: Judge, earlier: Survey, object_format: str) -> Survey:
-    """Adds to an earlier survey all that `tips` reach."""
-    peeled = git.describe((f"{tip}^{{}}" for tip in tips), "%(objectname) %(objecttype)")
-    trees = [name for name, kind in peeled if kind == "tree"]
-    commits = [name for name, kind in peeled if kind == "commit"]
-    while True:
-        wanted = [*commits, *(f"^{head}" for head in earlier.heads)]
-        walk = git.output("rev-list", "--ignore-missing", "--parents", "--stdin", lines=wanted)
-        families = [line.split() for line in walk.splitlines()]
-        new_commits = [family[0] for family in families]
-        heads = {*earlier.heads, *new_commits} - {parent for family in families for parent in family[1:]}
+class Surveyor:
+    """Adds to an earlier survey."""
+
+    def __init__(self, git: Git, judge: Judge, earlier: Survey, object_format: str) -> None:
+        self._git = git
+        self._judge = judge
+        self._empty_tree = object_id("tree", b"", object_format)
+        self._empty_blob = object_id("blob", b"", object_format)
+        self._heads, self._blobs, self._former_paths, self._unread_paths = map(set, earlier)
+        self._hidden_paths = set(self._former_paths)
+        self._judged_paths = set(self._former_paths)
+
+    def survey(self, tips: Iterable[str], on_progress: Callable[[Survey], None] = lambda _: None) -> Survey:
+        """Reads all that `tips` reach, oldest first. `on_progress` is given surveys from which another can go on."""
+        peeled = self._git.describe((f"{tip}^{{}}" for tip in tips), "%(objectname) %(objecttype)")
+        trees = [f"{self._empty_tree} {name}" for name, kind in peeled if kind == "tree"]
+        commits = [name for name, kind in peeled if kind == "commit"]
+        self._read(trees)
+        is_whole = True
+        for families in self._batches([*commits, *(f"^{head}" for head in self._heads)]):
+            is_whole &= self._read_commits(families)
+            if is_whole:
+                self._heads.update(family[0] for family in families)
+                self._heads.difference_update(parent for family in families for parent in family[1:])
+                on_progress(self._so_far())
+        while paths := sorted(self._unread_paths):
+            self._read(trees)
+            for families in self._batches([*commits, *self._heads]):
+                self._read_commits(self._touching(paths, families))
+            self._unread_paths.difference_update(paths)
+        return self._so_far()
+
+    def _so_far(self) -> Survey:
+        return Survey(*map(sorted, (self._heads, self._blobs, self._former_paths, self._unread_paths)))
+
+    def _batches(self, revisions: list[str]) -> Iterator[list[list[str]]]:
+        """Each commit with its parents, none of which comes after it."""
+        command = ("rev-list", "--ignore-missing", "--topo-order", "--reverse", "--parents", "--stdin")
+        families = [line.split() for line in self._git.output(*command, lines=revisions).splitlines()]
+        for start in range(0, len(families), _COMMITS_AT_ONCE):
+            yield families[start : start + _COMMITS_AT_ONCE]
+
+    def _touching(self, paths: list[str], families: list[list[str]]) -> list[list[str]]:
+        """The commits that change one of the paths, or all of them if that cannot be told."""
+        if sum(map(len, paths)) > _MAX_PATHSPEC_CHARS:
+            return families
+        command = ("--literal-pathspecs", "diff-tree", "--stdin", "--root", "-m", "-r", "--no-patch", "--", *paths)
         try:
-            blobs, moved = _hidden_in(git, new_commits, trees, judge, earlier, object_format)
-        except GitError:  # a partial clone may have the trees of only some commits
-            held = git.describe((f"{commit}^{{tree}}" for commit in new_commits), "%(objectname)")
-            blobs, moved = _hidden_in(git, [], [*trees, *(tree for (tree,) in held)], judge, earlier, object_format)
-            heads = set(earlier.heads)
-        if moved.issubset(earlier.former_paths):
-            return Survey(sorted(heads), sorted(blobs.union(earlier.hidden_blobs)), earlier.former_paths)
-        earlier = Survey((), earlier.hidden_blobs, sorted(moved.union(earlier.former_paths)))
+            found = set(self._git.output(*command, lines=(family[0] for family in families)).split())
+        except GitError:
+            return families
+        return [family for family in families if family[0] in found]
+
+    def _read_commits(self, families: list[list[str]]) -> bool:
+        """Returns whether all could be read. A partial clone may have the trees of only some, and fetch more later."""
+        try:
+            self._read([family[0] for family in families])
+        except GitError:
+            held = self._git.describe((f"{family[0]}^{{tree}}" for family in families), "%(objectname)")
+            self._read([f"{self._empty_tree} {tree}" for (tree,) in held])
+            return False
+        return True
+
+    def _read(self, lines: list[str]) -> None:
+        """Notes what these commits, or pairs of trees, bring to hidden paths. A merge brings what no parent has."""
+        if not lines:
+            return
+        command = ("diff-tree", "--stdin", "--root", "-c", *_RAW_DIFF)
+        diffs = list(_commits_in(self._git.output(*command, lines=lines)))
+        unjudged = {edit.path for edits in diffs for edit in edits} - self._judged_paths
+        self._hidden_paths |= self._judge(unjudged)
+        self._judged_paths |= unjudged
+        for edits in diffs:
+            arrived = {edit.new for edit in edits if edit.path in self._hidden_paths} - {"", self._empty_blob}
+            if arrived:
+                moved = {edit.path for edit in edits if edit.old in arrived and not edit.new} - self._hidden_paths
+                self._blobs |= arrived
+                self._hidden_paths |= moved
+                self._former_paths |= moved
+                self._unread_paths |= moved
 
 
 def blobs_to_withhold(
@@ -109,31 +171,6 @@ def blobs_to_withhold(
 
 def is_content_of(file: str, blob: str) -> bool:
     return object_id("blob", read_bytes(file, follow=False), "sha1" if len(blob) == 40 else "sha256") == blob
-
-
-def _hidden_in(
-    git: Git, commits: list[str], trees: list[str], judge: Judge, earlier: Survey, object_format: str
-) -> tuple[set[str], set[str]]:
-    """The blobs that these bring to hidden paths, and the visible paths from which one was moved there."""
-    empty_tree = object_id("tree", b"", object_format)
-    empty_blob = object_id("blob", b"", object_format)
-    lines = [*commits, *(f"{empty_tree} {tree}" for tree in trees)]
-    hidden_paths = set(earlier.former_paths)
-    judged = set(hidden_paths)
-    blobs: set[str] = set()
-    moved: set[str] = set()
-    for start in range(0, len(lines), _COMMITS_AT_ONCE):
-        # With -c, a merge lists only what none of its parents has.
-        batch = lines[start : start + _COMMITS_AT_ONCE]
-        diffs = list(_commits_in(git.output("diff-tree", "--stdin", "--root", "-c", *_RAW_DIFF, lines=batch)))
-        unjudged = {edit.path for edits in diffs for edit in edits} - judged
-        hidden_paths |= judge(unjudged)
-        judged |= unjudged
-        for edits in diffs:
-            arrived = {edit.new for edit in edits if edit.path in hidden_paths} - {"", empty_blob}
-            blobs |= arrived
-            moved.update(edit.path for edit in edits if edit.old in arrived and not edit.new)
-    return blobs, moved - hidden_paths
 
 
 def _commits_in(raw_diff: str) -> Iterator[list[Edit]]:

@@ -50,6 +50,7 @@ class Container:
         self._output = {kind: io.BytesIO() for kind in _OUTPUTS}  # `getvalue` makes no copy
         self._watched: Mapping[bytes, PlaceholderAccess] = {}
         self.surveys = b""  # what git has found out about hidden files in history; see scripts/guard_git.py
+        self._surveys_so_far = b""
 
     @property
     def is_alive(self) -> bool:
@@ -117,8 +118,10 @@ class Container:
             kind, payload = await self._next()
             if kind is FrameType.ENDED:
                 return self._result(*wire.ending(payload))
-            if kind is FrameType.SURVEYS and len(self.surveys) <= _MAX_SURVEYS_BYTES:
-                self.surveys += payload
+            if kind is FrameType.SURVEYS and len(self._surveys_so_far) <= _MAX_SURVEYS_BYTES:
+                self._surveys_so_far += payload
+                if not payload:
+                    self.surveys, self._surveys_so_far = self._surveys_so_far, b""
                 continue
             if kind not in self._output:
                 raise wire.GarbledError

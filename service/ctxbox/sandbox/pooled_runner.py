@@ -139,7 +139,7 @@ class PooledRunner(Generic[Blueprint]):
         try:
             result = await container.run(deadline=job.deadline, max_output_bytes=job.max_output_bytes)
             has_ended = result.outcome in _ENDED_BY_ITSELF
-            if has_ended and container.surveys:
+            if container.surveys:
                 self._surveys[place] = container.surveys
             return replace(result, warm=supply is _Supply.READY)
         finally:

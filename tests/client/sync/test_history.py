@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from ctxbox.git import packs
+from ctxbox.git import packs, survey
 from tests.support.mirrors import objects_in
 from tests.support.projects import commit_all, git, write
 
@@ -44,6 +44,18 @@ def test_a_blob_leaves_the_server_when_its_path_becomes_hidden_and_can_come_back
     assert b"canary" not in held and b"kept" in held
     if is_reachable:
         assert git(laptop.sync(), "show", "HEAD:plan") == "canary"
+
+
+def test_a_file_that_was_moved_twice_to_get_its_hidden_name_is_hidden_under_all_three(laptop, project, monkeypatch):
+    monkeypatch.setattr(survey, "_COMMITS_AT_ONCE", 2)
+    commit_all(write(project, {"first": "canary 0", "kept": "kept 0"}))
+    for old, new in (("first", "second"), ("second", ".env")):
+        commit_all(write(project, {old: f"canary as {old}", "kept": f"kept {old}"}))
+        assert b"canary 0" in objects_in(laptop.sync())
+        git(project, "mv", old, new)
+        commit_all(project)
+    held = objects_in(laptop.sync())
+    assert b"canary" not in held and b"kept 0" in held
 
 
 def test_a_staged_move_to_a_hidden_name_hides_the_blob_until_it_is_undone(laptop, project):

@@ -97,7 +97,7 @@ def test_a_sync_waits_while_git_switches_branches(laptop, project):
     laptop.sync()
     switch = threading.Thread(target=git, args=(project, "-c", "filter.slow.smudge=sleep 0.2; cat", "switch", "main"))
     switch.start()
-    eventually(lambda: contents(project, [".git"]).get("0.txt") == (b"main", False))
+    eventually((project / ".git/index.lock").exists)
     tree = laptop.sync()
     switch.join()
     assert [(tree / name).read_text() for name in names] == ["main"] * 6

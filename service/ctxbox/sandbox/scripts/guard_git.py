@@ -13,6 +13,7 @@ import hashlib
 import json
 import os
 import shutil
+import signal
 import sys
 import unicodedata
 from collections.abc import Collection
@@ -22,19 +23,19 @@ from ctxbox.git.notices import replace_with_notices
 from ctxbox.git.program import Git, GitError
 from ctxbox.git.survey import (
     Survey,
+    Surveyor,
     blobs_to_withhold,
     ids_in_file,
     is_content_of,
     staged_edits,
-    survey_history,
     tips_of,
 )
 
 _GIT = "/usr/bin/git"
 _JOB = "/tmp/.ctxbox"
 _RULES = f"{_JOB}/git-rules"  # lists of gitignore patterns; a mirror has none, since its blobs never left the laptop
-_SURVEYS = f"{_JOB}/git-surveys"  # from earlier calls
-_NEW_SURVEYS = f"{_SURVEYS}.new"  # the supervisor hands this to the server
+_SURVEYS = f"{_JOB}/git-surveys"  # from earlier calls, and from this one
+_NEW_SURVEYS = f"{_SURVEYS}.new"  # at each SIGCHLD, the supervisor hands this to the server and removes it
 _MAX_FILE_BYTES = 2**26
 _COPIED = ("HEAD", "packed-refs", "refs", "reftable")
 
@@ -69,7 +70,7 @@ def _hidden_blobs(git: Git, common: str, top: str, prefix: str, scope: str, obje
         return set(git.output("replace", "--list").split())
     rules = _Rules(prefix)
     if scope == "head":
-        survey = survey_history(git, ["HEAD^{tree}"], rules.hidden_among, Survey(), object_format)
+        survey = Surveyor(git, rules.hidden_among, Survey(), object_format).survey(["HEAD^{tree}"])
     else:
         survey = _survey_of_all(git, common, prefix, rules, object_format)
 
@@ -85,14 +86,21 @@ def _survey_of_all(git: Git, common: str, prefix: str, rules: _Rules, object_for
     tips += git.output("rev-list", "--ignore-missing", "--no-walk", "--all", "--reflog").split()
     surveys = {}
     with contextlib.suppress(ValueError):  # there are none, or they were too large to keep whole
-        surveys = json.loads(read_bytes(_NEW_SURVEYS, _MAX_FILE_BYTES) or read_bytes(_SURVEYS, _MAX_FILE_BYTES))
+        surveys = json.loads(read_bytes(_SURVEYS, _MAX_FILE_BYTES))
     key = hashlib.sha256(rules.text + read_bytes(f"{common}/shallow", _MAX_FILE_BYTES)).hexdigest()
     earlier_key, *earlier = surveys.get(prefix, [""])
     start = Survey(*earlier) if earlier_key == key else Survey()
-    survey = survey_history(git, tips, rules.hidden_among, start, object_format)
-    if survey != start and not os.access(common, os.W_OK):
-        with open(_NEW_SURVEYS, "w") as file:
-            json.dump(surveys | {prefix: [key, *survey]}, file)
+
+    def report(survey: Survey) -> None:
+        """The server keeps it at once, so a call that times out has not surveyed in vain."""
+        if survey != start and not os.access(common, os.W_OK):
+            with open(_SURVEYS, "w") as file:
+                json.dump(surveys | {prefix: [key, *survey]}, file)
+            os.replace(shutil.copy(_SURVEYS, f"{_SURVEYS}.draft"), _NEW_SURVEYS)
+            os.kill(1, signal.SIGCHLD)
+
+    survey = Surveyor(git, rules.hidden_among, start, object_format).survey(tips, report)
+    report(survey)
     return survey
 
 
