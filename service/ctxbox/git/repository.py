@@ -5,6 +5,8 @@ import functools
 import os
 import time
 import unicodedata
+import zlib
+from collections import Counter
 from collections.abc import Callable
 
 from ctxbox.base.errors import UnavailableError
@@ -85,6 +87,10 @@ class Repository:
         relative = self._as_indexed(path)
         return relative in self._index or relative in self._tracked_folders
 
+    def entries_stamp(self, folder: str) -> int:
+        """Changes whenever the index would change an answer of `tracks` or `looks_unchanged_wrongly` in that folder."""
+        return self._entries_stamps[self._as_indexed(folder)] + 1  # 0 stands for a stamp that was never taken
+
     def looks_unchanged_wrongly(self, path: str, status: os.stat_result) -> bool:
         """Whether a git that compares only sizes and whole seconds would miss a change to the file."""
         seconds = status.st_mtime_ns // _SECOND_NS
@@ -150,6 +156,15 @@ class Repository:
             paths, _ = parse_index(read_bytes(shared, _MAX_INDEX_BYTES), id_bytes)
             return dict.fromkeys(paths, (-1, -1, -1, -1)) | entries  # their times may have been replaced
         return entries
+
+    @functools.cached_property
+    def _entries_stamps(self) -> Counter[str]:
+        stamps: Counter[str] = Counter()
+        for path, times in (dict.fromkeys(self._tracked_folders, (0, 0, 0, 0)) | self._index).items():
+            recency = self._indexed_at if times[2] == -1 else times[2] >= self._indexed_at
+            name = zlib.crc32(path.encode(errors="surrogateescape"))
+            stamps[path.rpartition("/")[0]] += hash((name, times, recency))
+        return stamps
 
     @functools.cached_property
     def _tracked_folders(self) -> set[str]:

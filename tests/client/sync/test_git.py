@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 import unicodedata
 
 import pytest
@@ -32,6 +33,16 @@ def test_git_sees_an_edit_that_keeps_size_and_time_and_need_not_read_the_rest(la
     if index != "--split-index":
         assert git(tree, "diff-files", "--name-only") == "dir/edited\n"  # this one judges by stat data alone
     assert git(tree, "status", "--short", "dir") == " M dir/edited\nA  dir/same\n"
+
+
+def test_an_ignored_file_travels_for_as_long_as_git_tracks_it(laptop, project):
+    commit_all(write(project, {".gitignore": "build/\n*.log", "src/a": "1", "src/a.log": "1", "build/in/b": "1"}))
+    for name in ("src/a.log", "build/in/b"):
+        for command, is_tracked in ((["add", "-f"], True), (["rm", "-q", "--cached"], False)):
+            time.sleep(0.06)  # so that the stamps are old enough to be trusted
+            laptop.sync()
+            git(project, *command, name)
+            assert (name in real_contents(laptop.sync())) == is_tracked
 
 
 def test_git_agrees_before_the_first_commit_and_across_branches_and_packing(laptop, project):

@@ -27,6 +27,8 @@ class Listing(NamedTuple):
     pems: list[str] = []  # noqa: RUF012 - files whose verdict depends on their content
     held: dict[str, int] = {}  # noqa: RUF012 - the stamp of each name that the mirror has
     shifted: list[str] = []  # noqa: RUF012 - files whose time is a second late there, so that git sees their change
+    entries_stamp: int = UNSETTLED  # of what git's index says about this folder
+    index_stamps: dict[str, int] = {}  # noqa: RUF012 - in the root's listing: each repository's, by its top
 
 
 NOTHING = Listing()

@@ -89,7 +89,10 @@ class Choice:
 
 @dataclass(frozen=True)
 class Scope:
-    """The rules in force in one folder. Equal `verdict_key`s judge a name alike; equal `choice_key`s choose alike."""
+    """The rules in force in one folder.
+
+    Equal `verdict_key`s judge a name alike. Equal `choice_key`s choose alike, if git tracks the same names there.
+    """
 
     rules: Rules
     verdict_key: bytes
@@ -113,7 +116,7 @@ class Scope:
         scope = self
         is_checkout = ".git/" in names or ".git" in names
         if is_checkout and (not self.is_ignored or self.tracks(folder)) and (repository := find_repository(folder)):
-            choice_key = key_of(self.choice_key, repository.index_stamp)
+            choice_key = key_of(self.choice_key, repository.top)
             scope = replace(self, repository=repository, ignore_files=(), choice_key=choice_key)
             scope = scope._adding(folder, repository.excludes())
         if len(folder) > len(self.rules.root):

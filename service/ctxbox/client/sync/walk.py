@@ -64,7 +64,11 @@ class Walk:
         self.hidden: list[str] = []
         self.faults: list[str] = []
         self.linked_secrets: set[str] = set()
+        self._former_indexes = former.get("", NOTHING).index_stamps
         self._visit(rules.root, "", Scope.above(rules), PLAIN)
+        indexes = {repository.top: repository.index_stamp for repository in self.repositories}
+        if indexes != self.listings[""].index_stamps:
+            self.listings[""] = self.listings[""]._replace(index_stamps=indexes)
         self.changes = sorted(self._changes.values())
 
     def _visit(self, folder: str, place: str, outer: Scope, manner: int) -> bool:
@@ -102,12 +106,16 @@ class Walk:
     def _judged(
         self, folder: str, place: str, scope: Scope, old: Listing, stamp: int, names: dict[str, int]
     ) -> Listing:
-        """`old` itself, if neither the names nor the rules have changed."""
+        """`old` itself, if the names, the rules and git's entries for the folder are all unchanged."""
         pems = old.pems if names is old.verdicts else [name for name in names if name.lower().endswith(".pem")]
         public = [name for name in pems if holds_only_certificates(f"{folder}/{name}")]
         if public:
             scope = replace(scope, verdict_key=key_of(scope.verdict_key, public))
-        if names is old.verdicts and scope.verdict_key == old.verdict_key and scope.choice_key == old.choice_key:
+        entries_stamp = old.entries_stamp
+        if scope.repository and scope.repository.index_stamp != self._former_indexes.get(scope.repository.top):
+            entries_stamp = scope.repository.entries_stamp(folder)
+        has_same_keys = scope.verdict_key == old.verdict_key and scope.choice_key == old.choice_key
+        if names is old.verdicts and has_same_keys and entries_stamp == old.entries_stamp:
             return old
         known = old.verdicts if scope.verdict_key == old.verdict_key else {}
         verdicts = {
@@ -118,6 +126,7 @@ class Walk:
             stamp=stamp,
             verdict_key=scope.verdict_key,
             choice_key=scope.choice_key,
+            entries_stamp=entries_stamp,
             verdicts=verdicts,
             pems=pems,
             **vars(scope.choose(folder, place, verdicts)),
@@ -182,7 +191,7 @@ class Walk:
         statuses = statuses_in(folder, on_disk + new.blanks)
         held = {name: stamp_of(status) for name, status in statuses.items()} | others
         uncertain = self._uncertain.get(self._composed(place), set())
-        is_reindexed = new.choice_key != old.choice_key
+        is_reindexed = new.choice_key != old.choice_key or new.entries_stamp != old.entries_stamp
         if held == old.held and new.blanks == old.blanks and not uncertain and not is_reindexed:
             self.listings[place] = new
             return
