@@ -38,10 +38,15 @@ class Packed(NamedTuple):
 
 
 class _Object(NamedTuple):
-    family: tuple[bool, str, str]  # objects of one family are stored as differences from each other
+    family: tuple[bool, str, str]  # may be withheld, kind, file name: within a family, git stores differences
     id: str
     path: str
     size: int
+
+    def blob_path(self) -> bytes:
+        """The path for which it is packed. Only a blob's is recorded."""
+        _, kind, _ = self.family
+        return self.path.encode(errors="surrogateescape") if kind == "blob" else b""
 
 
 class Packs:
@@ -124,15 +129,10 @@ class Packs:
         for ending in _ENDINGS:
             os.chmod(f"{self._folder}/{name}{ending}", 0o600)  # Windows would refuse to delete it
         size = os.path.getsize(f"{self._folder}/{name}.pack")
-        (number,) = self._database.execute(
-            "INSERT INTO packs VALUES (NULL, ?, ?) RETURNING number", (name, size)
-        ).fetchone()
-        rows = (
-            (bytes.fromhex(each.id), number, each.path.encode(errors="surrogateescape") * (each.family[1] == "blob"))
-            for each in sorted(objects, key=lambda each: each.id)
-        )
+        number = self._database.execute("INSERT INTO packs VALUES (NULL, ?, ?)", (name, size)).lastrowid or 0
+        rows = sorted((bytes.fromhex(each.id), number, each.blob_path()) for each in objects)
         self._database.executemany("INSERT INTO objects VALUES (?, ?, ?)", rows)
-        return int(number)
+        return number
 
 
 @contextlib.contextmanager

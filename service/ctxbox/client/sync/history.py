@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -99,7 +100,7 @@ class BackgroundTransfer:
         cancellation = self._cancellation = Cancellation()
 
         def send() -> None:
-            with contextlib.suppress(CtxboxError, GitError, OSError):
+            with contextlib.suppress(CtxboxError, GitError, OSError, sqlite3.Error):
                 history.send_deferred(transfer_for(cancellation), cancellation)
 
         self._thread = threading.Thread(target=send, daemon=True)
