@@ -114,6 +114,8 @@ def _is_assignment(lead: str, name: str, found: re.Match[str]) -> bool:
         return bool(re.search(_BEFORE_DEFAULT, lead))
     if lead.endswith(":") and sign == ":":  # as in an ARN
         return False
+    if lead.endswith("${") and (found["bare"] or "").startswith(("?", "+")):  # as in ${DB_PASSWORD:?not set}
+        return False
     if found["element"]:
         return lead.endswith(("<", ":"))
     if lead.endswith(("nexpected ", "nknown ")):  # a parser's token
