@@ -20,10 +20,13 @@ async def each(desk):
                 for way, seconds in zip(WAYS, times, strict=True):
                     yield Row(f"{name}: {size}, {way}", seconds, baseline_name, theirs, per_day)
     developer = desk.developer()
-    developer.hook("SessionStart", source="startup")
+    developer.hook("UserPromptSubmit", prompt="Where do orders ship from?")
+    note = {"kind": "decision", "text": "Orders ship from the nearest depot"}
+    developer.hook("PreToolUse", tool_name="mcp__ctxbox__ctx_note", tool_input=note, tool_use_id="call")
     async with developer.bridge() as client:
-        noting = tool(client, "ctx_note", "Noted", kind="decision", text="Orders ship from the nearest depot")
-        *times, bare = await desk.medians(noting, tool(client, "ctx_stats", ""), BARE_PYTHON)
+        *times, bare = await desk.medians(
+            tool(client, "ctx_note", "Noted", **note), tool(client, "ctx_stats", ""), BARE_PYTHON
+        )
     yield Row("ctx_note: bridge", times[0], "`python3`", bare, 5)
     yield Row("ctx_stats: bridge", times[1], "`python3`", bare, 1)
 

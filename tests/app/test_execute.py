@@ -60,11 +60,14 @@ async def test_a_full_queue_is_busy_for_its_user_alone():
     assert rig.admission.runs.held == 0
 
 
-async def test_a_timeout_covers_the_queue_unless_queueing_is_free():
+async def test_a_timeout_covers_the_queue_unless_it_is_a_batchs():
+    async def no_result():
+        return None
+
     rig = Rig(max_runs_per_user=1)
     rig.runner.held.add(1)
     first = asyncio.create_task(rig.run())
-    patient = asyncio.create_task(rig.run(timeout=250, queueing_is_free=True))
+    patient = asyncio.create_task(rig.run(timeout=250, tried=no_result))
     await settle()
     assert (await rig.run(timeout=1000)).cause.startswith("Busy: no slot")
     freed = asyncio.get_running_loop().time()

@@ -152,6 +152,23 @@ async def test_a_batch_reports_each_command_and_answers_its_queries(user, projec
     assert "the walrus is here" in reply.partition("## walrus")[2]
 
 
+async def test_commands_of_a_batch_that_spoil_a_sandbox_each_get_their_own_ending(server, user, project):
+    commands = ["echo first", "echo mine > /tmp/a", "cat /tmp/a", "echo slow; sleep 60", "kill 0", "echo last"]
+    reply = await say(user, "ctx_batch_execute", project, commands=commands, timeout=5000)
+    first, _, reader, slow, killer, last = reply.split("\n\n")
+    assert "No such file" in reader and "slow\nTimed out after 5000 ms" in slow and "SIGTERM" in killer
+    for word, section in (("first", first), ("last", last)):
+        assert section.endswith(f")\n{word}")
+        assert word in await say(user, "ctx_read", project, handle=handle_in(section))
+
+
+async def test_quick_commands_of_a_batch_use_one_container(start_server, project):
+    server = start_server()
+    reply = await say(server.user(), "ctx_batch_execute", project, commands=[f"echo {n}" for n in range(20)])
+    assert len(set(re.findall(r"out_\w+", reply))) == 20
+    assert len(server.spares()) == 1  # each container that was used is replaced
+
+
 async def test_a_session_is_searched_only_from_its_own_conversation(server, developer, user):
     for session in ("s1", "s2"):
         developer.hook("SessionStart", session=session, source="startup")

@@ -59,12 +59,20 @@ class Offload:
         return await self._output_store.store_all(owner, redacted, session_id=session_id)
 
     async def keep(self, owner: Owner, source: str, output: str) -> Kept:
-        output = await self.redact(output)
+        (kept,) = await self.keep_all(owner, [Document(source, output)])
+        return kept
+
+    async def keep_all(self, owner: Owner, outputs: Sequence[Document]) -> list[Kept]:
+        """Store the outputs of runs in one transaction. A failure to do so is part of the answer, and not raised."""
+        redacted = [Document(_output_label(output.source), await self.redact(output.text)) for output in outputs]
         try:
             async with asyncio.timeout(_STORING_SECONDS):
-                return Kept(output, await self._output_store.store(owner, _output_label(source), output))
+                written = await self._output_store.store_all(owner, redacted)
         except (CtxboxError, TimeoutError) as error:
-            return Kept(output, None, text.shorten(str(error), 200) or "the server is busy")
+            return [
+                Kept(output.text, None, text.shorten(str(error), 200) or "the server is busy") for output in redacted
+            ]
+        return [Kept(output.text, stored) for output, stored in zip(redacted, written, strict=True)]
 
     async def shorten(
         self, owner: Owner, kept: Kept, *, limit_bytes: int, queries: Sequence[str] = (), shows_whole: bool = False

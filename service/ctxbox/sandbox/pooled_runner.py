@@ -136,8 +136,9 @@ class PooledRunner(Generic[Blueprint]):
             return Result(Outcome.FAULT, detail=detail)
 
         has_ended = False
+        deadline = min(job.deadline, asyncio.get_running_loop().time() + job.longest_seconds)
         try:
-            result = await container.run(deadline=job.deadline, max_output_bytes=job.max_output_bytes)
+            result = await container.run(deadline=deadline, max_output_bytes=job.max_output_bytes)
             has_ended = result.outcome in _ENDED_BY_ITSELF
             if container.surveys:
                 self._surveys[place] = container.surveys

@@ -1,5 +1,6 @@
 """What anything that runs scripts must offer. tests/sandbox/test_conformance.py holds it to this."""
 
+import math
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -56,6 +57,7 @@ class Job:
     input: Input | None = None
     start_by: float  # on the event loop's clock; a script that cannot start by then is not started
     deadline: float
+    longest_seconds: float = math.inf  # from the script's start, if that comes before the deadline
     max_output_bytes: int
     is_prewarm: bool = False  # it is only set up, to learn its blueprint, and nothing costly may be begun for it
 

@@ -65,10 +65,10 @@ def blind_spots(call: Call, script: str, result: Result) -> list[Note]:
         return []
     script = script[:MAX_SCANNED_CHARS]
     tops = (call.workspace.name, "/workspace")
-    stderr = (result.stderr[:_SEARCHED_BYTES] + b"\n" + result.stderr[-_SEARCHED_BYTES:]).decode(errors="replace")
+    stderr = _ends_of(result.stderr)
     sentences = []
     if call.mirror:
-        sentences.append(_unmirrored(call.mirror, script, result, stderr))
+        sentences.append(unmirrored(call.mirror, script, result))
     if hidden := _reached(script, (*result.visibility.hidden, *call.unseen.hidden), result, tops):
         sentences.append(
             f"Hidden from scripts, as a secret or by the project's or agent's settings: {_listed(hidden)}."
@@ -97,10 +97,17 @@ def _likeliest_first(path: str) -> tuple[bool, str]:
     return bool(_TOOLS_OWN.search(path)), path
 
 
-def _unmirrored(mirror: Mirror, script: str, result: Result, stderr: str) -> str:
-    """The kernel reports an opening to every sandbox on the mirror, and not whose it was, so each of them is told."""
+def _ends_of(stderr: bytes) -> str:
+    return (stderr[:_SEARCHED_BYTES] + b"\n" + stderr[-_SEARCHED_BYTES:]).decode(errors="replace")
+
+
+def unmirrored(mirror: Mirror, script: str, result: Result) -> str:
+    """Says which ignored files a script reached for.
+
+    The kernel reports an opening to every sandbox on the mirror, and not whose it was, so each of them is told.
+    """
     missed = []
-    spelt = set(_NAME.findall(f"{script} {stderr}")) if result.accesses else set()
+    spelt = set(_NAME.findall(f"{script} {_ends_of(result.stderr)}")) if result.accesses else set()
     for access in _meant(result.accesses, mirror, script):
         missed += _paths_of(access, mirror.placeholders, spelt)
     missed += _named_beyond_traps(mirror, mirror.placeholders, script)

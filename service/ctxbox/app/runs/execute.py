@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import posixpath
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -60,11 +60,12 @@ class Executor:
         input: Input | None = None,
         policy: Policy | None = None,
         output_mib: int = 0,
-        queueing_is_free: bool = False,
+        tried: Callable[[], Awaitable[Result | None]] | None = None,
     ) -> AsyncIterator[Run]:
         """Run a script. Its output counts against the user's share of memory until the block ends.
 
-        The timeout covers the wait for a slot, unless `queueing_is_free`.
+        A command of a batch has been `tried` together with the others, and runs only if that gave it no result. It may
+        queue behind its own batch, so its timeout starts when it gets a slot. Any other timeout covers that wait.
         """
         clock = asyncio.get_running_loop().time
         timeout_ms = round(script.timeout or self._settings.default_timeout_ms)
@@ -80,7 +81,8 @@ class Executor:
                 try:
                     if policy:
                         self.permit(policy)
-                    run.result = await self._run_in_slot(job, memory, queueing_is_free)
+                    result = await tried() if tried else None
+                    run.result = result or await self._run_in_slot(job, memory, free_since=started if tried else None)
                 except BaseException as error:
                     run.result = Result(_outcome_of(error))
                     raise
@@ -95,6 +97,13 @@ class Executor:
         finally:
             timer.cancel()
             record(_finished(unfinished, run, seconds=clock() - started))
+
+    async def try_together(self, call: Call, script: Script, *, seconds: float, output_bytes: int) -> Result:
+        """Run the script that holds a batch's commands, within smaller limits. Each command has its own record."""
+        timeout_ms = round(script.timeout or self._settings.default_timeout_ms)
+        job = self._job(call, script, timeout_ms, None, None, self._settings.max_output_mib)
+        job = replace(job, longest_seconds=seconds, max_output_bytes=min(output_bytes, job.max_output_bytes))
+        return await self._run_in_slot(job, None, free_since=asyncio.get_running_loop().time())
 
     def permit(self, policy: Policy) -> None:
         """Refuse a policy under which nothing could be reached."""
@@ -134,25 +143,25 @@ class Executor:
             max_output_bytes=output_mib * 2**20,
         )
 
-    async def _run_in_slot(self, job: Job, memory: AsyncExitStack, queueing_is_free: bool) -> Result:
+    async def _run_in_slot(self, job: Job, memory: AsyncExitStack | None, *, free_since: float | None) -> Result:
+        """The time from `free_since` until a slot is free does not count against the job's deadline."""
         clock = asyncio.get_running_loop().time
-        arrived = clock()
         # Were a job admitted at its last moment, a long queue would run nothing but timeouts.
         time_to_start = job.deadline - job.start_by
-        until = arrived + MAX_TIMEOUT_MS / 1000 if queueing_is_free else job.start_by - time_to_start
+        until = job.start_by - time_to_start if free_since is None else free_since + MAX_TIMEOUT_MS / 1000
         async with AsyncExitStack() as slot:
             try:
                 await slot.enter_async_context(self._admission.run_slot(job.user_id, until=until))
             except BusyError as error:
                 return Result(Outcome.BUSY, detail=str(error))
-            if queueing_is_free:
-                waited = clock() - arrived
+            if free_since is not None:
+                waited = clock() - free_since
                 job = replace(job, start_by=job.start_by + waited, deadline=job.deadline + waited)
             result = await self._runner.run(job)
             self._note_job(job)
-            # The slot is what bounds an output until then, so it is given up only afterwards.
-            output_bytes = len(result.stdout) + len(result.stderr)
-            await memory.enter_async_context(self._admission.holding_output(job.user_id, output_bytes))
+            if memory:  # the slot is what bounds an output until then, so it is given up only afterwards
+                output_bytes = len(result.stdout) + len(result.stderr)
+                await memory.enter_async_context(self._admission.holding_output(job.user_id, output_bytes))
             return result
 
     def _cause(self, result: Result, job: Job, timeout_ms: int, output_mib: int) -> str:
