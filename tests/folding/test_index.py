@@ -89,6 +89,7 @@ def test_the_index_gives_the_state_and_then_what_happened_after_each_prompt():
         ("exec_command", {"cmd": "rg quokka"}, exited(1), "nothing found"),
         ("exec_command", {"cmd": "cat gone"}, exited(1, "cat: gone: No such file or directory"), "FAILED"),
         ("shell", {"command": ["bash", "-lc", "make"]}, '{"output":"no","metadata":{"exit_code":2}}', "FAILED"),
+        ("exec_command", {"cmd": "./report"}, exited(0, '{"output":"no","exit_code":2}'), "ok"),
         ("shell_command", {"command": "make"}, "Exit code: 2\nWall time: 1 seconds\nOutput:\nno", "FAILED"),
         ("exec", {"code": script("make")}, printed(2, "no"), "FAILED"),
         ("exec", {"code": script("make")}, printed(0, "made"), 'ok: "made"'),
@@ -114,6 +115,19 @@ def test_a_check_that_ran_in_the_background_has_the_outcome_of_its_end():
     agent.call("Write", "ok", file_path="cart.go", content="package cart")
     assert line_of(agent.fold(), " checks").endswith("go test ./...: FAILED (#4, before later edits)")
     assert "\n running" not in agent.index
+
+
+def test_a_background_check_that_is_reported_as_failed_is_shown_as_failed():
+    agent = Agent().prompt("Go").call("Bash", "Command running in background with ID: b7", command="npm test")
+    agent.prompt("<task-notification><task-id>b7</task-id><status>failed</status></task-notification>")
+    assert line_of(agent.fold(), " checks").endswith("npm test: FAILED (#2)")
+
+
+def test_a_script_that_edits_and_then_tests_shows_both():
+    patch = json.dumps("*** Begin Patch\n*** Update File: cart.go\n+x\n*** End Patch")
+    code = f"await tools.apply_patch({patch}); {script('go test')}"
+    index = Agent().prompt("Go").call("exec", printed(1, "no"), code=code).fold()
+    assert '#1 Edit cart.go; Run go test -> FAILED: "no"' in index and " changed   cart.go (#1)" in index
 
 
 def test_an_edit_that_failed_or_was_refused_changed_nothing():

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ctxbox.base.text import clean
+from ctxbox.base.text import clean, head_and_tail
 from ctxbox.folding import outcomes, tools
 from ctxbox.folding.archive import Entry, EntryKind, Exchange
 from ctxbox.folding.lines import both_ends, file_name, one_line, short_paths
@@ -44,10 +44,11 @@ def for_prompt(prompt: Exchange, *, is_stored: bool, is_new: bool) -> Entry:
 def for_report(report: Exchange, *, quoting: bool) -> Entry:
     """For a background task's report, which is the exchange's result."""
     found = tools.REPORTED_TASK.search(report.result)
-    task = found[1][:_TASK_BYTES] if found else ""
+    task = found[1] if found else ""
     entry = Entry(
         EntryKind.REPORT,
         title=f"report of task {task}" if task else "report",
+        outcome="FAILED" if tools.REPORTED_FAILURE in report.result.partition("<result>")[0] else "",
         words=_report_words(report.result) if quoting else "",
         ended=task,
     )
@@ -110,7 +111,7 @@ def _for_call(call: Exchange, quoting: bool) -> Entry:
         return Entry(EntryKind.CALL, _title(call), "declined by the user")
     skill = one_line(skill_read_by(tool, call.arguments), _PATH_BYTES)
     if "*** Begin Patch" in patch and (tool == tools.SCRIPT or "patch" in tool or patch.startswith("apply_patch")):
-        return _for_patch(patch, run, quoting)
+        return _for_script(call, patch, run, quoting) if tool == tools.SCRIPT else _for_patch(patch, run, quoting)
     if line := command_of(tool, call.arguments):
         return replace(_for_command(line[:_COMMAND_CHARS], run, quoting), skill=skill)
     task = one_line(_first(call.arguments, tools.TASK_KEYS), _TASK_BYTES)
@@ -140,6 +141,17 @@ def _for_call(call: Exchange, quoting: bool) -> Entry:
 def _title(call: Exchange) -> str:
     subject = _first(call.arguments, tools.SUBJECT_KEYS) or " ".join(map(_as_text, call.arguments.values()))
     return one_line(f"{call.tool} {short_paths(subject)}", _TITLE_BYTES)
+
+
+def _for_script(call: Exchange, script: str, run: outcomes.Run, quoting: bool) -> Entry:
+    """For a script that applies a patch. If it then runs commands, theirs is the outcome."""
+    line = command_of(call.tool, call.arguments)
+    if not line:
+        return _for_patch(script, run, quoting)
+    entry = _for_command(line[:_COMMAND_CHARS], run, quoting)
+    edit = _for_patch(script, replace(run, failed=call.result.startswith(tools.SCRIPT_FAILED)), quoting)
+    title = f"{edit.title}; {entry.title}"
+    return replace(entry, kind=EntryKind.CALL, title=title, changed=edit.changed + entry.changed)
 
 
 def _for_wait(task: str, run: outcomes.Run, quoting: bool) -> Entry:
@@ -218,7 +230,8 @@ def _definitions_in(code: str) -> str:
 
 
 def _report_words(report: str) -> str:
-    text = _TAG.sub(" ", _REPORT_DETAIL.sub("", report)).replace("\\n", " ").replace("**", "")
+    ends = head_and_tail(clean(report), _WORDS_BYTES)
+    text = _TAG.sub(" ", _REPORT_DETAIL.sub("", ends)).replace("\\n", " ").replace("**", "")
     return both_ends(_LINK.sub(r"\1", text), _REPORT_BYTES)
 
 

@@ -45,11 +45,12 @@ def unwrap(result: str, failed: bool | None) -> Run:
     codes = [int(code) for code in tools.EXIT_CODE.findall(header)[-1:]]
     started = tools.STARTED.search(header)
     task = started[1] if started else ""
-    if failed is not False and (printed := _printed_runs(output)):
+    is_unsettled = failed is not False and not codes and not task  # else such JSON is only what the command printed
+    if is_unsettled and (printed := _printed_runs(output)):
         output = "\n".join(text for text, _, _ in printed)
-        codes += [code for _, code, _ in printed if code is not None]
+        codes = [code for _, code, _ in printed if code is not None]
         task = printed[-1][2]
-    if header.startswith("Script failed"):
+    if header.startswith(tools.SCRIPT_FAILED):
         failed = True
     if codes and not failed:
         failed = any(codes)
@@ -96,6 +97,6 @@ def _printed_runs(output: str) -> list[tuple[str, int | None, str]]:
             code = run.get("metadata", run).get("exit_code")
             if isinstance(code, int):
                 runs.append((str(run["output"]), code, ""))
-            else:
+            elif isinstance(run["session_id"], int):
                 runs.append((str(run["output"]), None, str(run["session_id"])))
     return runs

@@ -29,10 +29,12 @@ NEW_TEXT_KEYS = ("new_string", "newString", "content", "new_source")
 # What results say.
 STARTED = re.compile(
     r"^(?:Command [^\n]{0,80}background(?:ed)?[^\n]{0,20}ID: |Process running with session ID "
-    r"|Async agent launched[^\n]*\nagentId: )(\w+)",
+    r"|Async agent launched[^\n]*\nagentId: )(\w{1,40})",
     re.MULTILINE,
 )
-REPORTED_TASK = re.compile(r"<task-id>(\w+)</task-id>")
+REPORTED_TASK = re.compile(r"<task-id>(\w{1,40})</task-id>")
+REPORTED_FAILURE = "<status>failed</status>"
+SCRIPT_FAILED = "Script failed"
 EXIT_CODE = re.compile(r"^(?:Exit code:? |Process exited with code |<exit_code>)(-?\d{1,3})(?:$|<)", re.MULTILINE)
 OUTPUT_HEADING = re.compile(r"^Wall time:? .*\n(?:.*\n){0,3}?Output:\n?", re.MULTILINE)  # Codex's lines come before
 SCRIPT_COMMAND = re.compile(r"""\bcmd["']?\s*:\s*(["'`])((?:\\.|(?!\1)[^\\]){1,4000})\1""")
