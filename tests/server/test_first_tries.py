@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 import sqlite3
 from contextlib import closing
@@ -183,6 +184,35 @@ async def test_indexing_a_folder_again_removes_only_its_own_files_that_have_gone
     assert set(re.findall("walrus of (.*)", found)) == {*names[1:], "a note"}
     (project / "docs/kept.md").unlink()
     assert "no text to index. Removed 1 " in await say(user, "ctx_index", project, path="docs")
+
+
+async def test_indexing_again_keeps_only_what_is_unchanged_and_still_shown(server, user, project):
+    names = ("same", "edited", "deleted", "hidden", "evicted", "deep/same")
+    write(project, {f"{name}.txt": f"walrus one {name}" for name in names} | {"old.txt": "café crème".encode("cp1252")})
+
+    def handles():
+        query = "SELECT source, handle FROM documents JOIN users ON users.id = user_id WHERE name = %s"
+        return dict(server.sql(query, (user.name,)))
+
+    await say(user, "ctx_index", project, path=".")
+    before = handles()
+    edited = project / "edited.txt"
+    times = edited.stat()
+    edited.write_text("walrus two edited")
+    os.utime(edited, ns=(times.st_atime_ns, times.st_mtime_ns))
+    (project / "deleted.txt").unlink()
+    write(project, {".ctxbox.toml": 'hide = ["hidden.txt"]'})
+    server.sql("DELETE FROM documents WHERE handle = %s", (before["evicted.txt"],))
+    server.sql("UPDATE documents SET stored_at = now() - interval '20 days' WHERE handle = %s", (before["same.txt"],))
+
+    reply = await say(user, "ctx_index", project, path=".")
+    assert "Indexed 6 files" in reply and "Removed 2" in reply and "which is a guess" in reply
+    after = handles()
+    assert {name for name in after if after[name] == before.get(name)} == {"same.txt", "deep/same.txt"}
+    found = await say(user, "ctx_search", project, queries=["walrus"], limit=10)
+    assert sorted(re.findall(r"walrus (\w+ \S+)", found)) == ["one deep/same", "one evicted", "one same", "two edited"]
+    assert "same.txt" in await say(user, "ctx_index", project, path="same.txt", source="copy")
+    assert handles().keys() - after.keys() == {"copy: same.txt"}
 
 
 async def test_indexing_names_the_size_limit_and_reads_a_log_with_a_nul(user, project):

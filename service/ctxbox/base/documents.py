@@ -38,6 +38,7 @@ class Document:
     text: str
     key: str | None = None  # names an output for good, so that storing it again gives the same handle
     sections: Sequence[tuple[str, int]] = ()  # the heading and the length of each part, if the text has parts
+    fingerprint: str | None = None  # of the file that it was read from
 
 
 @dataclass(frozen=True)

@@ -89,9 +89,14 @@ class OutputStore:
         owner: Owner,
         documents: Iterable[Document] | AsyncIterable[Document],
         on_eviction: Callable[[list[Evicted]], None] = lambda _: None,
+        *,
+        renewed: Sequence[Stored] = (),
     ) -> list[Stored]:
-        """Keep each document in place of any with the same label. After an error, earlier batches stay."""
-        stored: list[Stored] = []
+        """Keep each document in place of any with the same label. After an error, earlier batches stay.
+
+        Those that were `renewed` with them count towards the quota, and come first in the result.
+        """
+        stored = list(renewed)
         batch: dict[str, Draft] = {}
 
         async def write_batch() -> None:
@@ -100,7 +105,7 @@ class OutputStore:
             on_eviction(evicted)
             batch.clear()
 
-        total_bytes = written_bytes = 0
+        total_bytes = written_bytes = sum(one.size_bytes for one in renewed)
         async for document in documents if isinstance(documents, AsyncIterable) else paced(documents):
             draft = await self._draft(document, DocumentKind.DOCUMENT, _new_handle())
             batch[draft.stored.source] = draft
@@ -116,6 +121,14 @@ class OutputStore:
         if batch:
             await write_batch()
         return stored
+
+    async def fingerprints(self, owner: Owner) -> dict[str, str]:
+        """The handle of each indexed file, by its fingerprint."""
+        return await self._outputs.fingerprints(owner)
+
+    async def renew(self, owner: Owner, handles: list[str], listing: str | None) -> list[Stored]:
+        """Count unchanged files as indexed now, with the listing of that prefix. Returns those that are still there."""
+        return await self._outputs.renew(owner, handles, listing)
 
     async def replace_listing(self, owner: Owner, listing: Listing) -> int:
         """Erase what an earlier listing had in this folder and this one has not. Returns how many documents went."""
@@ -278,7 +291,7 @@ class OutputStore:
         stored = Stored(handle, source, size_bytes, line_count, 0)
         if document.sections:
             return Draft(stored, lambda: chunking.split_sections(text, document.sections))
-        return Draft(stored, lambda: chunking.split(text, headings=headings))
+        return Draft(stored, lambda: chunking.split(text, headings=headings), document.fingerprint)
 
     async def _write(
         self, owner: Owner, kind: DocumentKind, drafts: list[Draft], session_id: int | None = None

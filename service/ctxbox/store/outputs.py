@@ -17,6 +17,7 @@ from ctxbox.store.queries import load_queries
 
 _SQL = load_queries("outputs")
 _WRITE_SECONDS = 120
+_RENEW_BATCH_DOCUMENTS = 2000
 _ERASE_BATCH_BYTES = 32 * 2**20
 
 
@@ -24,6 +25,7 @@ _ERASE_BATCH_BYTES = 32 * 2**20
 class Draft:
     stored: Stored
     passages: Callable[[], Iterable[Passage]]  # made on demand: a large text is not held twice, and a retry restarts
+    fingerprint: str | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class OutputTables:
     ) -> list[Stored]:
         """Store the drafts together. A handle that exists stays as it is."""
         columns = {field.name: [getattr(draft.stored, field.name) for draft in drafts] for field in fields(Stored)}
+        columns["fingerprint"] = [draft.fingerprint for draft in drafts]
         parameters = {**self._limits, **asdict(owner), **columns, "kind": kind.value, "session_id": session_id}
 
         async def work(connection: Connection) -> list[Stored]:
@@ -72,8 +75,23 @@ class OutputTables:
             return []
         return await self._database.transact(work, limit_seconds=_WRITE_SECONDS)
 
+    async def fingerprints(self, owner: Owner) -> dict[str, str]:
+        (row,) = await self._fetch("fingerprints", **asdict(owner))
+        return dict(zip(row["fingerprints"].split(), row["handles"].split(), strict=True))
+
+    async def renew(self, owner: Owner, handles: list[str], listing: str | None) -> list[Stored]:
+        async def work(connection: Connection) -> list[DictRow]:
+            await connection.execute(_SQL["lock_labels"], asdict(owner))
+            return await rows_of(connection, _SQL["renew"], asdict(owner) | {"handles": batch, "listing": listing})
+
+        renewed = []
+        for start in range(0, len(handles), _RENEW_BATCH_DOCUMENTS):
+            batch = handles[start : start + _RENEW_BATCH_DOCUMENTS]
+            renewed += [_stored(row) async for row in paced(await self._database.transact(work))]
+        return renewed
+
     async def replace_listing(self, owner: Owner, listing: Listing) -> int:
-        parameters = asdict(owner) | asdict(listing)
+        parameters = asdict(owner) | vars(listing)
 
         async def work(connection: Connection) -> int:
             await connection.execute(_SQL["lock_labels"], parameters)
@@ -181,4 +199,4 @@ def _copy(connection: Connection) -> AbstractAsyncContextManager[AsyncCopy]:
 
 
 def _stored(row: DictRow) -> Stored:
-    return Stored(*(row[field.name] for field in fields(Stored)))
+    return Stored(row["handle"], row["source"], row["size_bytes"], row["line_count"], row["age_seconds"])

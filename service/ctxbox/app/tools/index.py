@@ -1,11 +1,14 @@
 """`ctx_index`. Files are read inside a sandbox, so the mount's rules on hidden paths are the only ones needed."""
 
-from collections.abc import AsyncIterator, Iterator
-from pathlib import Path, PurePosixPath
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from ctxbox import __version__
 from ctxbox.app.call import Call
 from ctxbox.app.offload import Offload, label
 from ctxbox.app.runs.endings import ending_of
@@ -43,6 +46,10 @@ class IndexRequest(BaseModel):
         return self
 
 
+class _ErasedMeanwhileError(Exception):
+    """A file that the reader passed over as unchanged is no longer stored."""
+
+
 class Indexing:
     def __init__(self, executor: Executor, offload: Offload, output_store: OutputStore, share: FairShare) -> None:
         self._executor = executor
@@ -56,28 +63,42 @@ class Indexing:
         if given.path:
             place = InputPath(given.path, load=False, encoding=given.encoding)
             async with self._share.take(owner.user_id):
-                return await self._index_files(call, owner, place, source)
+                with suppress(_ErasedMeanwhileError):
+                    indexed = await self._output_store.fingerprints(owner)
+                    return await self._index_files(call, owner, place, source, indexed)
+                return await self._index_files(call, owner, place, source, {})
         content = await self._offload.redact(text.clean(given.content or ""))
         document = Document(source or label(content), content)
         evicted: list[Evicted] = []
         stored = await self._output_store.index(owner, [document], evicted.extend)
         return Reply(_summary(stored, evictions(evicted, owner.project)))
 
-    async def _index_files(self, call: Call, owner: Owner, place: InputPath, source: str) -> Reply:
-        script = Script(language="python", code=_READER, timeout=_READING_MS)
+    async def _index_files(
+        self, call: Call, owner: Owner, place: InputPath, source: str, indexed: Mapping[str, str]
+    ) -> Reply:
+        """`indexed` has the handles of files by their fingerprints. The reader does not send those files again."""
         lead = f"{source}: " if source else ""
+        salt = f"{__version__} {lead}"  # another version may redact or cut the text in another way
+        script = Script(
+            language="python", code=f"{_READER}\nmain({salt!r}, {' '.join(indexed)!r})", timeout=_READING_MS
+        )
         async with self._executor.execute(call, script, tool="ctx_index", input=place, output_mib=MAX_INDEX_MIB) as run:
             remarks = ending_of(run, report.stderr_excerpt(run.result.stderr))
             if run.result.outcome is Outcome.OUTPUT_CAP:
                 raise InvalidInputError(f"{place.path} holds over {MAX_INDEX_MIB} MiB of text; index a part of it")
             if run.result.outcome is not Outcome.SUCCEEDED:
                 raise InvalidInputError(f"{place.path} was not indexed. {remarks}")
-            fields = _fields(run.result.stdout)
-            folder = next(fields)
+            folder, files, unchanged = _parts(run.result.stdout)
+            handles = [indexed[fingerprint] for fingerprint in unchanged]
+            renewed = await self._output_store.renew(owner, handles, _prefix(lead, folder) if folder else None)
+            if len(renewed) < len(handles):
+                raise _ErasedMeanwhileError
             evicted: list[Evicted] = []
-            stored = await self._output_store.index(owner, self._documents(fields, lead), evicted.extend)
+            stored = await self._output_store.index(
+                owner, self._documents(files, lead), evicted.extend, renewed=renewed
+            )
         remarks = f"{remarks}\n{evictions(evicted, owner.project)}".strip()
-        gone = await self._output_store.replace_listing(owner, _listing(lead, folder, stored)) if folder else 0
+        gone = await self._output_store.replace_listing(owner, await _listing(lead, folder, stored)) if folder else 0
         if gone:
             remarks = f"Removed {gone:,} indexed earlier that the folder does not list any more.\n{remarks}"
         if not stored:
@@ -86,29 +107,41 @@ class Indexing:
 
     async def _documents(self, fields: Iterator[str], lead: str) -> AsyncIterator[Document]:
         async for name in paced(fields):
-            yield Document(lead + name, await self._offload.redact(next(fields)))
+            fingerprint = next(fields)
+            yield Document(lead + name, await self._offload.redact(next(fields)), fingerprint=fingerprint or None)
 
 
-def _fields(output: bytes) -> Iterator[str]:
-    """What the reader printed; a NUL ends each field."""
+def _parts(output: bytes) -> tuple[str, Iterator[str], list[str]]:
+    """What the reader printed: the folder, three fields for each file that it read, and the others' fingerprints."""
+    last_field = output.rindex(b"\0", 0, -1) + 1
+    fields = _fields(output, last_field)
+    return next(fields), fields, output[last_field:-1].decode().split()
+
+
+def _fields(output: bytes, stop: int) -> Iterator[str]:
+    """A NUL ends each field."""
     whole = memoryview(output)
     start = 0
-    while (end := output.find(b"\0", start)) >= 0:
+    while (end := output.find(b"\0", start, stop)) >= 0:
         yield str(whole[start:end], "utf-8", "replace")
         start = end + 1
 
 
-def _listing(lead: str, folder: str, stored: list[Stored]) -> Listing:
+async def _listing(lead: str, folder: str, stored: list[Stored]) -> Listing:
     """It replaces those of the folders above it, and of those below in which it found files.
 
     A folder below that it did not enter, such as an ignored one, was indexed on purpose and stays.
     """
-    top = PurePosixPath(folder)
-    folders = {top, *top.parents}
-    for one in stored:
-        folders.update(PurePosixPath(one.source.removeprefix(lead)).parents)
-    prefixes = {path: lead + f"{path}/".removeprefix("./") for path in folders}
-    return Listing(prefixes[top], [one.handle for one in stored], list(prefixes.values()))
+    folders = {"."}
+    async for path in paced(chain([f"{folder}/"], (one.source.removeprefix(lead) for one in stored))):
+        while (path := path.rpartition("/")[0] or ".") not in folders:
+            folders.add(path)
+    return Listing(_prefix(lead, folder), [one.handle for one in stored], [_prefix(lead, path) for path in folders])
+
+
+def _prefix(lead: str, folder: str) -> str:
+    """What the labels of a folder's files start with."""
+    return lead + f"{folder}/".removeprefix("./")
 
 
 def _summary(stored: list[Stored], remarks: str) -> str:

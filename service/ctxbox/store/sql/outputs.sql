@@ -10,21 +10,41 @@ WHERE kind = 'document' AND user_id = %(user_id)s AND md5(project) = md5(%(proje
 
 -- name: mark_listed
 -- Notes which folder's listing these documents came with.
-UPDATE documents SET listing = %(prefix)s WHERE user_id = %(user_id)s AND handle = ANY (%(handles)s::text[])
+UPDATE documents SET listing = %(prefix)s
+WHERE user_id = %(user_id)s AND handle = ANY (%(handles)s::text[]) AND listing IS DISTINCT FROM %(prefix)s
 
 -- name: drop_unlisted
 -- Erases a folder's documents that came with an earlier listing. Those indexed by name have none, and stay.
-DELETE FROM documents
-WHERE user_id = %(user_id)s AND md5(project) = md5(%(project)s) AND project = %(project)s
-  AND listing = ANY (%(replaces)s::text[]) AND starts_with(source, %(prefix)s) AND handle <> ALL (%(handles)s::text[])
+DELETE FROM documents WHERE handle = ANY (ARRAY(
+    SELECT handle FROM documents
+    WHERE user_id = %(user_id)s AND md5(project) = md5(%(project)s) AND project = %(project)s
+      AND listing = ANY (%(replaces)s::text[]) AND starts_with(source, %(prefix)s)
+    EXCEPT SELECT unnest(%(handles)s::text[])
+))
+
+-- name: fingerprints
+-- The fingerprints of a project's indexed files, and their handles in the same order. One row is far quicker to load.
+SELECT coalesce(string_agg(fingerprint, ' '), '') AS fingerprints, coalesce(string_agg(handle, ' '), '') AS handles
+FROM documents
+WHERE user_id = %(user_id)s AND md5(project) = md5(%(project)s) AND project = %(project)s AND fingerprint IS NOT NULL
+
+-- name: renew
+-- Makes these documents as if they had just been indexed. The handles come from `fingerprints`, so they are the user's.
+UPDATE documents SET stored_at = clock_timestamp(), listing = %(listing)s, is_portable = %(is_portable)s,
+    stored_by = (SELECT id FROM sessions WHERE id = %(stored_by)s FOR KEY SHARE)
+WHERE handle = ANY (%(handles)s::text[])
+RETURNING handle, source, size_bytes, line_count, 0.0::float8 AS age_seconds
 
 -- name: add_documents
 -- Adds the documents that are not there yet, and renews the others. Nothing, if their session is not this user's.
-INSERT INTO documents (user_id, project, kind, session_id, stored_by, is_portable, handle, source, size_bytes, line_count)
+INSERT INTO documents (
+    user_id, project, kind, session_id, stored_by, is_portable, handle, source, size_bytes, line_count, fingerprint
+)
 SELECT %(user_id)s, %(project)s, %(kind)s, %(session_id)s,
     (SELECT id FROM sessions WHERE id = %(stored_by)s FOR KEY SHARE), %(is_portable)s, given.*
-FROM unnest(%(handle)s::text[], %(source)s::text[], %(size_bytes)s::bigint[], %(line_count)s::integer[])
-    AS given (handle, source, size_bytes, line_count)
+FROM unnest(
+    %(handle)s::text[], %(source)s::text[], %(size_bytes)s::bigint[], %(line_count)s::integer[], %(fingerprint)s::text[]
+) AS given (handle, source, size_bytes, line_count, fingerprint)
 WHERE %(session_id)s::bigint IS NULL
     OR EXISTS (SELECT FROM sessions WHERE id = %(session_id)s AND user_id = %(user_id)s FOR KEY SHARE)
 ON CONFLICT (handle) DO UPDATE SET stored_at = clock_timestamp()
