@@ -58,12 +58,12 @@ async def test_a_digest_keeps_the_error_and_its_handle_keeps_the_rest_redacted(s
 
 
 async def test_search_hits_stand_under_their_file_and_other_small_output_is_untouched(user, project):
-    hits = "seq -f 'packages/shop/src/checkout/cart.py:%g:total = tax(rows)' 100"
+    hits = "seq 100 | sed 's|.*|packages/shop/src/checkout/cart.py:&:total = tax(&)|'"
     for reply in (
         await say(user, "ctx_execute", project, language="shell", code=hits),
         await say(user, "ctx_batch_execute", project, commands=[{"label": "hits", "command": hits}]),
     ):
-        assert reply.count("cart.py") == 1 and all(f"\n{n}:total = tax(rows)" in reply for n in range(1, 101))
+        assert reply.count("cart.py") == 1 and all(f"\n{n}:total = tax({n})" in reply for n in range(1, 101))
     paths = await say(user, "ctx_execute", project, language="shell", code="seq -f 'packages/shop/src/%g.py' 100")
     assert paths.count("packages/shop/src/") == 100
 

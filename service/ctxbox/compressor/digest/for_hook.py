@@ -12,7 +12,7 @@ from ctxbox.compressor.digest.factoring import braced, joined
 from ctxbox.compressor.digest.lines import Lines
 from ctxbox.compressor.digest.lists import hits, paths
 from ctxbox.compressor.digest.logs import log
-from ctxbox.compressor.digest.logs.all_findings import read_findings
+from ctxbox.compressor.digest.logs.findings import read_findings
 from ctxbox.compressor.digest.output import DEFAULT_LIMIT_BYTES, LEAST_SAVING, MIN_DIGEST_BYTES, Source, raw_size
 from ctxbox.compressor.digest.signals import ESCAPE, Signal
 from ctxbox.compressor.digest.templates import Templates

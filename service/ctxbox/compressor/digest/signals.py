@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from ctxbox.base import tallies
+from ctxbox.compressor.digest.places import PLACE
 
 
 class Signal(IntEnum):
@@ -108,6 +109,7 @@ RULES = (
     ),
     _rule(Signal.ERROR, ": ", r"^[^\s:]++:\d++:(?:\d++: (?!note|help|info|remark|in |In )\S| [A-Z]{1,4}\d{3,4}\b)"),
     _rule(Signal.ERROR, " ", r"^[A-Z]{1,4}\d{3,4} (?:\[\*\] )?[A-Z`]"),
+    _rule(Signal.WARNING, "w: ", r"^[Ww]: "),
     _rule(Signal.WARNING, "):|] ", r"^(?:\S+\.\w++\(\d++(?:,\d++)?\):|\[\S+\.\w++:\d++(?::\d++)?\]:?) ++(?!note)\S"),
     _rule(Signal.VERDICT, "success|succeeded|成功", SUCCESS.pattern),
     _rule(Signal.VERDICT, "ok |ok\t|ran ", r"^ok\s++\S++\s++(?:[\d.]++s|\(cached\))|^Ran \d++ tests? in"),
@@ -147,7 +149,7 @@ def classify(line: str) -> Signal:
     lowered = line.lower()
     hinted = (rule for rule in RULES if any(map(lowered.__contains__, rule.hints)))
     signal = next((rule.signal for rule in hinted if rule.pattern.search(line)), Signal.ROUTINE)
-    counts = tallies.counts(line) if signal is not Signal.PROGRESS else []
+    counts = tallies.counts(line) if signal is not Signal.PROGRESS and not PLACE.match(line, 0, 300) else []
     # One count may be part of a message, as in "error: stopped after 3 errors".
     is_tally = len(counts) > 1 or (signal > Signal.WARNING and any(not word.startswith("test") for _, word in counts))
     return Signal.VERDICT if is_tally else signal

@@ -10,7 +10,7 @@ from itertools import accumulate
 from ctxbox.base.text import size
 from ctxbox.compressor.digest.lines import cut
 
-_FEW_VALUES = 6  # numbers are counted like words while a slot has no more than these
+FEW_VALUES = 6  # numbers are counted like words while a slot has no more than these
 MIN_TOTAL = 8  # among fewer, nothing is unusual
 _RARITY = 8  # a value is rare if the typical one is this many times as common
 _MAX_RARE_VALUES = 10
@@ -60,7 +60,7 @@ class Slot:
         if not _amounts(values[:_TRIAL_VALUES]):
             return {}
         amounts = _amounts(values)
-        return amounts if len(values) - len(amounts) <= min(len(amounts), _FEW_VALUES) else {}
+        return amounts if len(values) - len(amounts) <= min(len(amounts), FEW_VALUES) else {}
 
     @cached_property
     def ascending(self) -> list[str]:
@@ -70,7 +70,7 @@ class Slot:
     @property
     def is_measure(self) -> bool:
         """Whether its values are better told by their range than by their counts."""
-        return len(self.counts) > _FEW_VALUES and bool(self.amounts)
+        return len(self.counts) > FEW_VALUES and bool(self.amounts)
 
     def describe(self, room_bytes: int) -> str:
         """The values with their counts, as in `200 ×198, 500 ×2`; or their range; or the commonest of them."""
@@ -82,7 +82,7 @@ class Slot:
         parts = [self._counted(value) for value, _ in common]
         if len(parts) == len(self.counts) and size(", ".join(parts)) <= room_bytes:
             return ", ".join(parts)
-        is_category = 2 * len(self.counts) <= self.total or self.total <= 2 * _FEW_VALUES
+        is_category = 2 * len(self.counts) <= self.total or self.total <= 2 * FEW_VALUES
         ends = list(accumulate(size(part) + 2 for part in parts))
         shown = parts[: max(bisect_left(ends, room_bytes), 1) if is_category else 1]
         if len(shown) < len(self.counts):

@@ -16,7 +16,7 @@ from string import ascii_letters
 from ctxbox.base.text import size
 from ctxbox.compressor.digest.lines import Lines, cut
 from ctxbox.compressor.digest.signals import TIMESTAMP, Signal, classify, speaks_of_trouble
-from ctxbox.compressor.digest.slots import MIN_TOTAL, Slot
+from ctxbox.compressor.digest.slots import FEW_VALUES, MIN_TOTAL, Slot
 
 MAX_FORMS = 6_000  # after these, only lines with a word of trouble get a new template, up to as many again
 MAX_KEPT_LINES = 300_000  # whose values are read
@@ -36,6 +36,7 @@ _CALENDAR = frozenset(re.findall("...", "MonTueWedThuFriSatSunJanFebMarAprMayJun
 _KEY = re.compile(r"""[A-Za-z_.]++=|\{?"[\w.]++":""")
 _RULE_CODE = re.compile(r"\W?[A-Z]{1,8}\d{3,5}\W{0,2}")
 _ZEROS = str.maketrans("123456789", "0" * 9, ascii_letters)
+_DATE = re.compile(r"\W?\d++[-/]")
 _DIGITS = re.compile(r"\d+")
 _WITHOUT_NUMBERS = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 
@@ -231,14 +232,17 @@ def merge(forms: Sequence[tuple[Hashable, Form]]) -> list[int]:
 
 
 def _describe(slot: Slot, room_bytes: int) -> str:
+    """As the room shrinks, times and names go first. A slot with a few words in it is the last to go."""
     if slot.is_constant:
         return slot.first
-    if not room_bytes:
-        is_short = len(slot.counts) <= 3 and sum(map(len, slot.counts)) <= 12
-        return f"‹{slot.describe(_WIDE_SLOT_BYTES)}›" if is_short else "‹…›"
+    is_wide = room_bytes >= _WIDE_SLOT_BYTES
     if TIMESTAMP.search(slot.first):
-        return f"‹{min(slot.counts)} to {max(slot.counts)}›" if room_bytes >= _WIDE_SLOT_BYTES else "‹…›"
+        return f"‹{slot.first} to {next(reversed(slot.counts))}›" if is_wide else "‹…›"
+    if (
+        len(slot.counts) <= FEW_VALUES
+        and sum(map(len, slot.counts)) <= _WIDE_SLOT_BYTES
+        and 2 * len(slot.counts) < slot.total
+    ):
+        return f"‹{slot.describe(2 * _WIDE_SLOT_BYTES)}›" if room_bytes or not _DATE.match(slot.first) else "‹…›"
     is_name = not slot.is_measure and 2 * len(slot.counts) > slot.total > 3
-    if is_name and room_bytes < _WIDE_SLOT_BYTES:
-        return "‹…›"
-    return f"‹{slot.describe(room_bytes)}›"
+    return f"‹{slot.describe(room_bytes)}›" if is_wide or (room_bytes and not is_name) else "‹…›"

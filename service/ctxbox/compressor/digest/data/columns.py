@@ -46,21 +46,26 @@ class Column:
         """Whether it sorts the rows into a few groups."""
         return 2 * len(self.slot.counts) <= len(self.cells) and not self.slot.is_measure
 
+    @property
+    def is_sparse(self) -> bool:
+        return 2 * self.slot.counts[""] > len(self.cells)
+
     @cached_property
     def dullness(self) -> int:
         """From 0 for a name or a status to 4 for a URL, a hash or a long text."""
-        is_sparse = 2 * self.slot.counts[""] > len(self.cells)
         if self.name != "commit" and 2 * sum(_OPAQUE.search(value, 0, 40) is not None for value in self.sample) > len(
             self.sample
         ):
             return 4
+        if re.fullmatch(r"text (?:[3-9]|\d\d)", self.name):
+            return 4  # the later lines of a record's free text
         if _LEADING_NAME.search(self.name):
-            return 0 + (is_sparse or (self.name.count(".") > 1 and not self.name.endswith("place")))
+            return 0 + (self.is_sparse or (self.name.count(".") > 1 and not self.name.endswith("place")))
         if _TELLING_NAME.search(self.name):
-            return 1 + (is_sparse or self.name.startswith("end"))
+            return 1 + (self.is_sparse or self.name.startswith("end"))
         if sum(map(len, self.sample)) > _LONG_CHARS * len(self.sample):
             return 4
-        return 3 if self.slot.amounts or is_sparse else 2
+        return 3 if self.slot.amounts or self.is_sparse else 2
 
     @property
     def is_quantity(self) -> bool:

@@ -10,6 +10,7 @@ from ctxbox.compressor.digest.factoring import braced, joined, leading
 from ctxbox.compressor.digest.lines import cut
 from ctxbox.compressor.digest.page import ENOUGH_BYTES
 
+_NUMBER = re.compile(r"[0-9a-f]{7,}+|\d++")
 _MAX_GROUPS = 40
 _MAX_CATEGORIES = 4
 _MAX_TRIED = 20  # columns
@@ -44,14 +45,16 @@ class Listing:
         best = self._lines(categories, groups, [])
         for column in [column for column in self.columns if column not in categories][:_MAX_TRIED]:
             is_named = _tells_apart([*categories, *chosen], self.rows)
-            is_wordless = len(chosen) == 1 and len({re.sub(r"\d+", "", value) for value in chosen[0].sample}) == 1
-            is_needed = not is_named or (column.dullness <= 1 + is_wordless and len(chosen) < _MAX_NEEDED)
+            is_wordless = len(chosen) == 1 and len({_NUMBER.sub("", value) for value in chosen[0].sample}) == 1
+            is_needed = len(chosen) < _MAX_NEEDED and (not is_named or column.dullness <= 1 + is_wordless)
+            if column.dullness == 4 and not is_needed and chosen:
+                break
             lines = self._lines(categories, groups, [*chosen, column])
             if size(joined(lines)) <= (room_bytes if is_needed else min(room_bytes, enough_bytes)):
                 chosen.append(column)
                 best = lines
-            elif not chosen or (not is_named and len(chosen) == 1):
-                return [], []
+            elif not chosen or (len(chosen) == 1 and is_needed and (is_wordless or not is_named)):
+                return [], []  # a list of bare numbers would tell nothing
         return best if size(joined(best)) <= room_bytes else [], chosen
 
     def small_groups(self, room_bytes: int) -> list[str]:

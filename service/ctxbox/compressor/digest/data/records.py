@@ -26,7 +26,10 @@ Line = tuple[int, str]
 
 
 def digest(lines: Lines, templates: Templates, room_bytes: int) -> Shown | None:
-    if len(lines.numbers) > _MAX_LINES or templates.count(Signal.FAILURE, Signal.FATAL):
+    if len(lines.numbers) > _MAX_LINES:
+        return None
+    # A failure that is indented is only quoted, as in a commit's message.
+    if any(not indent(lines.bare(number)) for number in templates.numbers(Signal.FAILURE, Signal.FATAL)):
         return None
     filled = [(number, text) for number, text in lines.numbered(bare=True) if text.strip()]
     starts = _starts(filled)
@@ -86,7 +89,9 @@ def _starts(filled: list[Line]) -> list[int]:
     uses: Counter[tuple[int, str]] = Counter()
     for index, ((number, text), (_, following)) in enumerate(pairwise(filled)):
         words = text.split()
-        first_word = ":" if len(words) == 1 and text.endswith(":") else re.sub(r"\d+|(?<=\").*", "", words[0])
+        first_word = (
+            ":" if len(words) == 1 and text.endswith(":") else re.sub(r"[0-9a-f]{7,}|\d+|(?<=\").*", "", words[0])
+        )
         opening = (indent(text), first_word)
         uses[opening] += 1
         follows_gap = not index or filled[index - 1][0] < number - 1
@@ -110,7 +115,7 @@ def _row(record: list[Line], common_keys: set[str]) -> dict[str, str]:
     row: dict[str, str] = {}
     seen: Counter[str] = Counter()
     for index, (_, text) in enumerate(record[:_MAX_FIELDS]):
-        key = _key(text) if _key(text) in common_keys else ""
+        key = _key(text) if _key(text) in common_keys and not _HASH.match(text) else ""
         value = " ".join(text.split())[len(" ".join(key.split())) :].strip(" ,")
         name = key.strip(':= "') or "text"
         if not index and not (value and key.endswith(":")):

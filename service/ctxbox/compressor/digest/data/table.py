@@ -18,9 +18,12 @@ _FAILED = frozenset(["failed", "failure", "fail", "error", "fatal", "critical"])
 _FAILURE_COLUMN = re.compile(r"(?i)^(?:failure|error|exception)(?:\.|$)")
 _COLUMN_BYTES = 140
 _FAILURE_CELL_BYTES = 300
+_NARROW_CELL_BYTES = 60
 _MAX_UNUSUAL_ROWS = 20
 _HIGHEST_ROWS = 15  # shared by the columns of numbers
-_FIRST_ROWS = 12
+_MAX_SPARSE_COLUMNS = 25
+_FEW_ROWS = 12  # these are only listed
+_FIRST_ROWS = 30
 _ROW_BYTES = 110
 _MAX_MEASURED_ROWS = 150
 _MAX_TEXTS = 5_000  # distinct texts of one column that are sorted by template
@@ -38,7 +41,7 @@ def digest(columns: list[Column], noun: str, room_bytes: int) -> Shown:
     failed = failed_rows(columns)
     if 0 < len(failed) < total:
         lines += listed_failures(columns, failed, left() * 2 // 3)
-    if total > _FIRST_ROWS:
+    if total > _FEW_ROWS:
         varying = ranked + [column for column in columns if column not in ranked and not column.slot.is_constant]
         lines += _summaries(varying, min(left() // 3, ENOUGH_BYTES * 2 // 3))
         lines += _unusual_rows(ranked, set(failed), min(left() // 4, ENOUGH_BYTES // 3))
@@ -46,13 +49,16 @@ def digest(columns: list[Column], noun: str, room_bytes: int) -> Shown:
     title = counted(total, noun)
     # Many rows of measurements are data to compute on, and a list of their names would not help.
     is_data = total > _MAX_MEASURED_ROWS and any(column.is_quantity and column.dullness > 1 for column in ranked)
-    if not is_data and (whole := listing.whole(left() - 20, ENOUGH_BYTES - size(joined(lines)))):
-        return Shown(f"{title}, each listed", joined([*lines, f"[every {noun}]", *whole]))
-    first_rows = Listing(
-        range(min(total, _FIRST_ROWS // (4 if is_data else 1))), ranked if is_data else _fitting(ranked)
-    )
-    lines += _titled("[the first]", first_rows.in_order(min(left() // 2, ENOUGH_BYTES // 2)))
-    lines += [] if is_data else _titled("[the smaller groups]", listing.small_groups(left() - 30))
+    for tried in () if is_data else (listing, replace(listing, cell_bytes=_NARROW_CELL_BYTES)):
+        if whole := tried.whole(left() - 20, ENOUGH_BYTES - size(joined(lines))):
+            return Shown(f"{title}, each listed", joined([*lines, f"[every {noun}]", *whole]))
+    if is_data:
+        lines += _titled("[the first]", Listing(range(3), ranked).in_order(min(left() - 20, ENOUGH_BYTES // 2)))
+    else:
+        groups = _titled("[the smaller groups]", listing.small_groups(left() * 2 // 3))
+        spare_bytes = max(ENOUGH_BYTES - size(joined(lines + groups)), ENOUGH_BYTES // 3)
+        first_rows = Listing(range(min(total, _FIRST_ROWS)), _fitting(ranked))
+        lines += _titled("[the first]", first_rows.in_order(min(left() // 3 - 20, spare_bytes))) + groups
     return Shown(f"{title}, only some listed", joined(lines))
 
 
@@ -102,7 +108,7 @@ def _summaries(columns: list[Column], room_bytes: int) -> list[str]:
     """What each column holds. Those that have no room are only named."""
     lines: dict[str, str] = {}
     for column in columns:
-        is_filled = 2 * column.slot.counts[""] <= len(column.cells) or column.dullness <= 1
+        is_filled = not column.is_sparse or (column.dullness <= 1 and "." not in column.name)
         if is_filled and ((column.is_category and column.dullness < 4) or column.is_quantity):
             width_bytes = _COLUMN_BYTES
             if column.dullness <= 1:
@@ -110,9 +116,9 @@ def _summaries(columns: list[Column], room_bytes: int) -> list[str]:
             line = f"{column.name}: {column.slot.describe(width_bytes)}"
             if size(joined([*lines.values(), line])) <= room_bytes * 5 // 6:
                 lines[column.name] = line
-    rest = ", ".join(column.name for column in columns if column.name not in lines)
+    rest = ", ".join(column.name for column in sorted(columns, key=lambda c: c.is_sparse) if column.name not in lines)
     also = (
-        [shorten(f"also: {rest}" if lines else rest, min(room_bytes - size(joined([*lines.values()])) - 12, 400))]
+        [shorten(f"also: {rest}" if lines else rest, min(room_bytes - size(joined([*lines.values()])) - 12, 300))]
         if rest
         else []
     )
@@ -123,7 +129,9 @@ def _unusual_rows(ranked: list[Column], known: set[int], room_bytes: int) -> lis
     """Rows with a rare value or an outlier, and those with the highest numbers. Each says why it is there."""
     reasons: list[tuple[float, Column, str]] = []
     quantities = [column for column in ranked if column.is_quantity]
-    for column in ranked:
+    # Where many columns are mostly empty, it says nothing that one of them is filled.
+    is_ragged = sum(column.is_sparse for column in ranked) > _MAX_SPARSE_COLUMNS
+    for column in [column for column in ranked if not (is_ragged and column.is_sparse)]:
         if column in quantities:
             most = max(_HIGHEST_ROWS // len(quantities), 1) if column.slot.unusual() else 1
             highest = column.slot.ascending[: -most - 1 : -1]
@@ -153,7 +161,7 @@ def _fitting(ranked: list[Column]) -> list[Column]:
     """The most telling columns that make a short row. The first is one that tells the rows apart."""
     key = [column for column in ranked if not column.is_category][:1]
     columns = list(dict.fromkeys([*key, *ranked]))
-    widths = [sum(map(len, column.cells[:_FIRST_ROWS])) // _FIRST_ROWS + 3 for column in columns]
+    widths = [sum(map(len, column.cells[:_FEW_ROWS])) // _FEW_ROWS + 3 for column in columns]
     return columns[: max(bisect(list(accumulate(widths)), _ROW_BYTES), 2)]
 
 

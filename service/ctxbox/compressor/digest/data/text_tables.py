@@ -25,13 +25,16 @@ _NAME = re.compile(r"\S+")
 _WIDE_GAP = re.compile(r"\s{2,}")
 
 _DATE = r"\S++ ++\S++ ++(?:\d\d?:\d\d|\d{4})|\d{4}-\d\d-\d\d \d\d:[\d:.]++(?: [+-]\d{4})?"
-# Tables that have no heading: a long listing, amounts as `du` and `wc` print them, and an annotated file.
+# Tables that have no heading: a long listing, amounts as `du` and `wc` print them, a diffstat,
+# a short history, and an annotated file.
 _KNOWN_ROWS = [
     re.compile(
         r"(?P<mode>[-dlcbps][-rwxsStT]{9})\S? ++(?:\d++ ++)?(?P<owner>\S++(?: ++\S++)??) ++(?P<size>\d[\w.,]*+)"
         rf" ++(?P<date>{_DATE}) (?P<name>.++)"
     ),
     re.compile(r" *+(?P<amount>\d[\d.,]*+[BKMGT]?)(?:\t| ++)(?P<name>[^\s/]*+/[^\t]*+|\S++)"),
+    re.compile(r" (?P<name>\S[^|]*?) ++\| ++(?P<changed>\d++) ?[+-]*+"),
+    re.compile(r"(?P<id>[0-9a-f]{7,12})(?:[0-9a-f]{28})?\s(?!\S*+ ?\(.* \d++\))(?P<text>.++)"),
     re.compile(r"(?P<commit>\^?[0-9a-f]{7,40} [^)]*?) ++(?P<number>\d++)\) ?(?P<text>.*+)"),
 ]
 

@@ -12,7 +12,7 @@ from math import sqrt
 
 from ctxbox.base.text import counted, size
 from ctxbox.compressor.digest.lines import Lines, indent
-from ctxbox.compressor.digest.logs.all_findings import read_findings
+from ctxbox.compressor.digest.logs.findings import read_findings
 from ctxbox.compressor.digest.logs.kinds import Kind, kinds_of
 from ctxbox.compressor.digest.logs.verdict import Verdict
 from ctxbox.compressor.digest.page import ENOUGH_BYTES, Page, Position, Shown, fair_shares
@@ -26,6 +26,7 @@ _OTHER_LINE_BYTES = 180
 _FEW_TEMPLATES = 50
 _MAX_KINDS = 200  # that are tried: more than a digest can hold
 _SHORT_LIST_BYTES = 240
+_COUNT_BYTES = 30  # of a row that only counts the others of a kind
 _MAX_RARE_COUNT = 2
 _MAX_UNUSUAL_LINES = 8
 _MAX_CONTEXT_LINES = 12
@@ -196,12 +197,13 @@ class _Log:
             if sum(wanted) <= enough_bytes - self._page.used_bytes:
                 break
         short = [kind.short_row() if kind.first.name or kind.first.place else "" for kind in kinds]
+        counts_bytes = min(_COUNT_BYTES * sum(kind.total > 1 for kind in kinds), self._share(0.2))
         for index, (kind, rows) in enumerate(zip(kinds, each, strict=True)):
             later_bytes = sum(map(size, short[index + 1 :]))
             is_full = self._add(rows, up_to_bytes - later_bytes if index else self._page.room_bytes)
             section = _section_of(kind)
             brief: dict[Position, str] = {(section,): _TITLES[section], (section, kind.first.number): short[index]}
-            if is_full or (short[index] and self._add(brief, self._page.room_bytes)):
+            if is_full or (short[index] and self._add(brief, self._page.room_bytes - counts_bytes)):
                 self._shown_kinds[kind.first.number] = kind
             self._is_complete &= is_full
 
@@ -209,7 +211,7 @@ class _Log:
         kinds = [kind for kind in self._shown_kinds.values() if kind.total > 1 and not self._recurring_line(kind)]
         room_bytes = self._page.room_bytes - self._page.used_bytes
         is_brief = self._page.used_bytes + _SHORT_LIST_BYTES * len(kinds) > ENOUGH_BYTES and not self._thorough
-        short_bytes = _SHORT_LIST_BYTES // 2 if is_brief else _SHORT_LIST_BYTES
+        short_bytes = _SHORT_LIST_BYTES // 3 if is_brief else _SHORT_LIST_BYTES
         wanted = [size(kind.others(room_bytes if kind.is_listed else short_bytes)[0]) + 61 for kind in kinds]
         for kind, share_bytes in zip(kinds, fair_shares(wanted, room_bytes), strict=True):
             row, is_whole = kind.others(share_bytes)

@@ -5,8 +5,8 @@ from collections import Counter, deque
 
 from ctxbox.base import tallies
 from ctxbox.compressor.digest.lines import Lines
-from ctxbox.compressor.digest.logs.finding import Finding
-from ctxbox.compressor.digest.signals import SUCCESS, Signal
+from ctxbox.compressor.digest.logs.reader import Finding
+from ctxbox.compressor.digest.signals import SUCCESS, TIMESTAMP, Signal
 from ctxbox.compressor.digest.templates import Template, Templates
 
 _LAST_LINES = 3
@@ -14,6 +14,7 @@ _MAX_VERDICTS = 5
 _MAX_READ = 20_000
 _MAX_LINES_AFTER = 12  # that follow the verdict of a green run
 _BAD = re.compile(r"fail|error|problem")
+_COVERAGE = re.compile(r"TOTAL\s|All files\s")
 _PASSED = re.compile(r"^(?:ok\s|OK\b|PASS$)")
 
 
@@ -30,10 +31,12 @@ class Verdict:
         ending = [number for number, _ in zip(filled, range(_LAST_LINES), strict=False)]
         is_told = not set(ending[:2]).isdisjoint(self._counts)
         ending[1:] = [n for n in ending[1:] if self._templates.of(n).count <= _LAST_LINES and not is_told]
-        failed = [number for number in self._numbers if self._has_failed(number)]
+        failed = [number for number in self._numbers if self._has_failed(number) and self._lines.bare(number) != "FAIL"]
         last_of_each = list({self._templates.of(number): number for number in self._numbers}.values())
         verdicts = sorted(last_of_each)[: -_MAX_VERDICTS - 1 : -1]
-        return list(dict.fromkeys([*verdicts[:1], *ending[:1], *failed[:-4:-1], *verdicts, *ending]))
+        return list(
+            dict.fromkeys([*verdicts[:1], *ending[:1], *failed[: -2 * _MAX_VERDICTS - 1 : -1], *verdicts, *ending])
+        )
 
     def sums(self) -> list[str]:
         """A total for each tally that is printed more than once, as it is for each package of a project."""
@@ -56,12 +59,20 @@ class Verdict:
         good = [number for number in self._numbers if self._has_passed(number)]
         if not good or any(map(self._has_failed, self._numbers)) or self._lines.last - good[-1] > _MAX_LINES_AFTER:
             return False
-        for finding in findings:
-            is_provoked = finding.signal == Signal.ERROR and finding.number < good[-1] and not finding.place
-            if finding.signal != Signal.WARNING and not is_provoked:
-                return False
+        if not all(self._is_harmless(finding, good[-1]) for finding in findings):
+            return False
         passes = self._templates.count(Signal.PROGRESS, Signal.VERDICT)
-        return passes > self._templates.count(Signal.ROUTINE, Signal.WARNING, Signal.UNSORTED)
+        if passes > self._templates.count(Signal.ROUTINE, Signal.WARNING, Signal.UNSORTED):
+            return True
+        # The tests were noisy. A compiler's warnings or a coverage report may be what the run was for.
+        has_tests = any(self._counts[number] for number in good)
+        has_report = any(_COVERAGE.match(template.texts[0]) for template in self._templates.all)
+        return has_tests and not has_report and not any(f.place for f in findings if f.signal == Signal.WARNING)
+
+    def _is_harmless(self, finding: Finding, verdict: int) -> bool:
+        is_logged = not finding.place or TIMESTAMP.search(self._lines[finding.number]) is not None
+        is_provoked = finding.signal == Signal.ERROR and finding.number < verdict and is_logged
+        return is_provoked or finding.signal == Signal.WARNING
 
     def _has_failed(self, number: int) -> bool:
         counts = self._counts[number]

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from itertools import product
 
 from ctxbox.compressor.digest.lines import Lines, indent
-from ctxbox.compressor.digest.logs.finding import MAX_BODY_LINES, Finding, FindingReader
+from ctxbox.compressor.digest.logs.reader import MAX_BODY_LINES, Finding, FindingReader
 from ctxbox.compressor.digest.places import PLACE, place_in
 from ctxbox.compressor.digest.signals import ERRORS, Signal
 from ctxbox.compressor.digest.templates import Template, Templates

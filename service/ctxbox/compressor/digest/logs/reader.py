@@ -35,6 +35,7 @@ _NOT_A_NAME = re.compile(
     r"\b(?:FAIL(?:ED|URE)?|ERROR|Failed|not ok(?: \d+)?|stdout)\b:?|^\s*+\d++\) |\bat (?:setup|teardown) of "
     r"|[(\[] *[\d.]+ ?(?:m?s|%)[)\]]|(?<!\S)(?:[^\w\s]|_)++(?!\S)"
 )
+_OPENS_ERROR = re.compile(r"(?i)\W*+(?:error|fatal)\b")
 _WORDY = re.compile(r"[^\W\d_]{2}")
 
 
@@ -61,7 +62,8 @@ class FindingReader:
         head = self._text(number)
         signal = self._templates.signal(number)
         body = self._body(number)
-        said = self._message_lines(body, is_test=signal == Signal.FAILURE, head=head)
+        is_told = signal == Signal.WARNING and not head.endswith(":")
+        said = [] if is_told else self._message_lines(body, is_test=signal == Signal.FAILURE, head=head)
         if signal <= Signal.ERROR and not self._place_lines([number, *body]):
             body += self._stack(body[-1] if body else number, is_test=signal == Signal.FAILURE)
         finding = Finding(number, body[-1] if body else number, signal)
@@ -73,7 +75,7 @@ class FindingReader:
             finding.name = " ".join(_NOT_A_NAME.sub("", TIMESTAMP.sub("", head)).split())
         else:
             parts.insert(0, self._message(number))
-            places += parent
+            places += parent if not places or places[0] in lead else []
         finding.message = " ".join(filter(None, parts))
         finding.place = " ".join(dict.fromkeys(filter(None, (place_in(self._text(line)) for line in places))))
         position = POSITION_ALONE.match(head)
@@ -146,6 +148,8 @@ class FindingReader:
             return True
         if _CARETS.fullmatch(text) or (len(record) == 1 and _CARETS.fullmatch(self._text(line + 1))):
             return True
+        if self._templates.signal(record[0]) == Signal.WARNING and _OPENS_ERROR.match(text):
+            return False
         if indent(text) > indent(head):
             is_diagnostic = signal <= Signal.WARNING and (PLACE.match(text.lstrip()) or POSITION_ALONE.match(text))
             is_place = len(record) == 1 and PLACE.search(text) is not None
