@@ -28,7 +28,7 @@ SAMPLES = {
     ),
     "jest": _sample(
         _many("PASS src/widgets/w{n}.test.ts"),
-        ("FAIL src/cart.test.ts",),
+        "FAIL src/cart.test.ts\n",
         ("  ● cart › adds a coupon",),
         "\n    expect(received).toBe(expected)\n\n",
         ("    Expected: 90",),

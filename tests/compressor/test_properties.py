@@ -60,7 +60,9 @@ def test_each_error_has_its_place_or_the_digest_says_that_some_are_left_out(said
     text = "".join(forms[form].format(file=file, message=message) + routine for file, message in files.items())
     digest = compress_output(text + routine * 70, limit_bytes=limit)
     if any(file not in digest for file in files):
-        assert re.search(r"not shown: \d+ error kind|more (?:like it|with this message)(?:\]|.*…\]|, in)", digest)
+        assert re.search(
+            r"not shown: \d+ (?:repeat|error kind)|more (?:like it|with this message)(?:\]|.*…\]|, in)", digest
+        )
         assert limit < 7500 or len(files) > 120
 
 

@@ -114,7 +114,7 @@ def test_hits_give_up_context_then_text_then_places_but_never_a_file():
         assert all(f"{name}.py" in digest for name in NAMES)
         return digest.partition("\n")[0]
 
-    assert "60 hits in 60 files, all shown with their text, and at most 2 lines on each side" in hits(1, 9)
+    assert "60 hits in 60 files, all shown with their text; the lines around them omitted" in hits(1, 9)
     assert "every place listed" in hits(12, 0)
     assert "counted by file" in hits(200, 0)
 

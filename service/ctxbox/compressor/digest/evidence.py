@@ -76,15 +76,9 @@ def _runs_forward(texts: list[str]) -> bool:
 
 def _counts_steps(texts: list[str]) -> bool:
     """Whether nearly every line says what the one before it said, of the next number: progress, in any words."""
-    steps = sum(_is_next_step(before, text) for before, text in pairwise(texts))
-    return len(texts) >= _MIN_STEPS and 10 * steps >= 8 * len(texts)
-
-
-def _is_next_step(before: str, text: str) -> bool:
-    counter = re.search(r"\d{1,9}", before)
-    if counter is None or " " not in text or is_code_line(text):
-        return False
-    return text == f"{before[: counter.start()]}{int(counter[0]) + 1}{before[counter.end() :]}"
+    following = (re.sub(r"\d{1,9}", lambda number: str(int(number[0]) + 1), text, count=1) for text in texts)
+    steps = sum(text == wanted != before for before, wanted, text in zip(texts, following, texts[1:], strict=False))
+    return len(texts) >= _MIN_STEPS and 10 * steps >= 8 * len(texts) and " " in texts[0] and not is_code_line(texts[0])
 
 
 def _is_mark(text: str, signal: Signal) -> bool:

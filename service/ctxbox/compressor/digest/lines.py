@@ -7,10 +7,9 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from copy import copy
-from itertools import pairwise
 
 from ctxbox.base.text import clean, head, size, tail
-from ctxbox.compressor.digest.signals import ESCAPE, find_error
+from ctxbox.compressor.digest.signals import ESCAPE, find_error, speaks_of_trouble
 
 BLOCK_CHARS = 16_384
 _CACHED_BLOCKS = 32
@@ -23,7 +22,6 @@ _LONG_NAME = re.compile(
     r"|(?<![\w./\\-])(?:[a-z][a-z\d]*+\.){3,20}+(?=[A-Z])"  # a class's package
 )
 _SAMPLE_LINES = 300
-_NOT_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalpha())
 
 # What a wrapper puts before each line of the program that it runs.
 _CLOCK = r"\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?\]?"
@@ -173,25 +171,15 @@ def _displayed(block: str) -> str:
     if "\r" in block:
         block = block.replace("\r\n", "\n").removesuffix("\r")
     if "\r" in block:
-        has_errors = find_error(block) is not None
-        block = "\n".join(_without_redraws(line, has_errors) if "\r" in line else line for line in block.split("\n"))
+        block = "\n".join(_without_redraws(line) if "\r" in line else line for line in block.split("\n"))
     return block.removeprefix("\ufeff")
 
 
-def _without_redraws(line: str, has_errors: bool) -> str:
-    """Drop each frame that the next one merely updates. Others stay: a terminal would hide them, errors included."""
+def _without_redraws(line: str) -> str:
+    """The last frame, as a terminal would show it, after any errors that it was drawn over."""
     *frames, last = [frame for frame in line.split("\r") if frame.strip()] or [""]
-    kept = [
-        frame
-        for frame, following in pairwise([*frames, last])
-        if ("%" not in frame and _letters(frame) != _letters(following))
-        or (has_errors and frame != following and find_error(frame) is not None)
-    ]
-    return " ␍ ".join([*kept, last]) + ("  [redraws omitted]" if len(kept) < len(frames) else "")
-
-
-def _letters(frame: str) -> bytes:
-    return frame.encode().translate(None, _NOT_LETTERS)
+    errors = [frame for frame in dict.fromkeys(frames) if speaks_of_trouble(frame) and frame != last]
+    return " ␍ ".join([*errors, last]) + "  [redraws omitted]" * (len(errors) < len(frames))
 
 
 def _abridge(text: str, start: int, end: int) -> str:

@@ -39,7 +39,6 @@ def _rule(signal: Signal, hints: str, pattern: str | None = None) -> Rule:
 
 
 SUCCESS = re.compile(r"(?:BUILD|[Ff]inished:) SUCCESS|^Successfully |(?i:build succeeded)|(?:构建|编译)成功")
-_PROGRESS_BAR = r"[█▉▊▋▌▍▎▏░▒▓━]{5}|\[[=#]{3,200}+>?[ .-]{0,200}+\]|\[={0,2}> {3}|#{8} {1,80}+\d{1,3}[.\d]{0,3}%|\d%\|"
 
 # The first row that matches decides.
 RULES = (
@@ -120,7 +119,7 @@ RULES = (
         r"(?i)(?<![\w/.-])(?:errors?|warning|fail(?:s|ed|ure)?|exception|cannot|could not|unable to|timed out|not found"
         r"|denied|abort(?:ed|ing)|exited|exit (?:code|status))(?![\w/(-])|无法|超时",
     ),
-    _rule(Signal.PROGRESS, "█|▉|▊|▋|▌|▍|▎|▏|░|▒|▓|━|[=|[#|[>|####|%", _PROGRESS_BAR),
+    _rule(Signal.PROGRESS, "█|━|[=|[#|%", r"[█░━]{5}|\[[=#]{3,200}+>?[ .-]{0,200}+\]|\d%\|"),
 )
 
 # Two lines that differ only here report the same thing.
@@ -151,5 +150,7 @@ def classify(line: str) -> Signal:
     signal = next((rule.signal for rule in hinted if rule.pattern.search(line)), Signal.ROUTINE)
     counts = tallies.counts(line) if signal is not Signal.PROGRESS and not PLACE.match(line, 0, 300) else []
     # One count may be part of a message, as in "error: stopped after 3 errors".
-    is_tally = len(counts) > 1 or (signal > Signal.WARNING and any(not word.startswith("test") for _, word in counts))
+    is_tally = len({word for _, word in counts}) > 1 or (
+        signal > Signal.WARNING and any(not word.startswith("test") for _, word in counts)
+    )
     return Signal.VERDICT if is_tally else signal

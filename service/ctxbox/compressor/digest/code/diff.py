@@ -7,11 +7,10 @@ from itertools import chain, pairwise
 
 from ctxbox.base.text import counted, shorten, size
 from ctxbox.compressor.digest.factoring import braced, joined, leading
-from ctxbox.compressor.digest.lines import Lines, cut, indent, span
+from ctxbox.compressor.digest.lines import Lines, cut, span
 from ctxbox.compressor.digest.lists.paths import by_folder
 from ctxbox.compressor.digest.logs import log
 from ctxbox.compressor.digest.page import Shown, fair_shares
-from ctxbox.compressor.digest.signals import find_error
 
 HUNK = re.compile(r"@@ -\d{1,9}(?:,(\d{1,9}))? \+\d{1,9}(?:,(\d{1,9}))? @@")
 _REMARK = re.compile(r"(new) file mode|(deleted) file mode|(rename from .*)|(Binary) files|(new mode \d+)")
@@ -22,6 +21,7 @@ _NOT_LOGIC = re.compile(
 _GENERATED = re.compile(r"[.-]lock(?:\.\w++)?$|\.min\.\w++$|\.(?:snap|map|sum|svg)$")
 _HEADER = ("index ", "--- ", "old mode", "similarity ", "dissimilarity ", "rename to", "copy ", "\\ ")
 _MAX_HUNKS = 200  # of a file: more than a digest can show
+_MAX_BETWEEN = 3  # lines between two files, such as a commit and its subject
 _MAX_HUNK_LINES = 2_000
 _MIN_SHARE_BYTES = 300
 _LINE_BYTES = 200
@@ -81,7 +81,7 @@ def _read(lines: Lines) -> list[_File]:
         is_in_header = bool(files) and not files[-1].hunk_count and files[-1].last == number - 1
         if text.startswith("diff -") or (text.startswith("+++ ") and old_path and not is_in_header):
             opening = number if text.startswith("diff") else number - 1
-            files.append(_File(_path(text, old_path), opening, number, _introduction(between) if files else []))
+            files.append(_File(_path(text, old_path), opening, number, between[:_MAX_BETWEEN] if files else []))
             between = []
         elif files and (hunk := HUNK.search(text, 0, _LINE_BYTES)):
             old = int(hunk[1] or 1)
@@ -93,7 +93,7 @@ def _read(lines: Lines) -> list[_File]:
         elif is_in_header and ((remark := _REMARK.match(text)) or text.startswith((*_HEADER, "+++ "))):
             files[-1].last = number
             files[-1].remark += f" {shorten(remark[remark.lastindex or 0], _LINE_BYTES)}" if remark else ""
-        elif files and text.strip() and not text.startswith(_HEADER):
+        elif files and text.strip() and not text.startswith((*_HEADER, "Author:", "Date:")):
             between.append(shorten(text, _LINE_BYTES))
         old_path = text if text.startswith("--- ") else ""
     return files
@@ -105,16 +105,6 @@ def _path(text: str, old_path: str) -> str:
     else:
         path = (old_path if "/dev/null" in text else text)[4:].partition("\t")[0]
     return shorten(path, _LINE_BYTES)
-
-
-def _introduction(between: list[str]) -> list[str]:
-    """Of the lines between two files: those that open a paragraph of a history, and errors."""
-    kept = []
-    for previous, text in zip(["  ", *between], between, strict=False):
-        changes_depth = bool(indent(text)) != bool(indent(previous))
-        if changes_depth or (not indent(text) and find_error(text) is not None):
-            kept.append(text)
-    return kept if len(kept) <= 12 else [*kept[:6], "[…]", *kept[-6:]]
 
 
 def _word(lines: Lines, files: list[_File], room_bytes: int) -> Shown:
@@ -129,23 +119,21 @@ def _word(lines: Lines, files: list[_File], room_bytes: int) -> Shown:
         opening = leading([row for file in files[:200] for row in (*file.before, file.row())], room_bytes // 2 - 60)
         return Shown(f"{title}, not all listed", joined([*folders, "[the first files:]", *opening]))
     room_bytes -= size(joined(rows))
-    could_fit = 2 * (added + removed) <= room_bytes and _is_read_whole(files)
+    could_fit = len(lines.numbers) <= _MAX_HUNK_LINES and all(file.hunk_count <= _MAX_HUNKS for file in files)
     for context in (3, 1) if could_fit else ():
         changes = [_changes(lines, file, context) for file in files]
         if sum(size(joined(change)) for change in changes) <= room_bytes:
             claim = f"every change, with up to {counted(context, 'line')} of context"
             return Shown(f"{title}; {claim}", joined([*rows, *chain(*changes)]))
     logic = [_changes(lines, file, 1, only_logic=True) for file in files if not _GENERATED.search(file.path)]
-    logic = _without_repeats([change for change in logic if len(change) > 1])[: room_bytes // _MIN_SHARE_BYTES]
+    distinct: dict[tuple[str, ...], list[str]] = {}  # a change that many files have is shown once
+    for change in logic:
+        distinct.setdefault(tuple(row for row in change if row.startswith(("+", "-"))), change)
+    logic = [change for changed, change in distinct.items() if changed][: room_bytes // _MIN_SHARE_BYTES]
     shares = fair_shares([size(joined(change)) for change in logic], room_bytes)
     for change, share_bytes in zip(logic, shares, strict=True):
         rows += change if size(joined(change)) <= share_bytes else [*leading(change, share_bytes - 10), "[…]"]
     return Shown(f"{title}; some changes, without imports, exports and comments", joined(rows))
-
-
-def _is_read_whole(files: list[_File]) -> bool:
-    is_short = all(last - first <= _MAX_HUNK_LINES for file in files for first, last in file.hunks)
-    return is_short and all(file.hunk_count <= _MAX_HUNKS for file in files)
 
 
 def _changes(lines: Lines, file: _File, context: int, *, only_logic: bool = False) -> list[str]:
@@ -164,12 +152,3 @@ def _changes(lines: Lines, file: _File, context: int, *, only_logic: bool = Fals
         if len(rows) > _MAX_HUNK_LINES:
             break
     return rows
-
-
-def _without_repeats(changes: list[list[str]]) -> list[list[str]]:
-    """Of files with the same changed lines, only the first is kept."""
-    firsts: dict[tuple[str, ...], list[str]] = {}
-    for change in changes:
-        changed = tuple(row for row in change if row.startswith(("+", "-")))
-        firsts.setdefault(changed, change)
-    return list(firsts.values())

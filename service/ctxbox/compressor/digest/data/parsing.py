@@ -1,4 +1,4 @@
-"""Reads JSON, JSON lines and XML into plain lists and dicts, also when the text was cut short."""
+"""Reads JSON, JSON lines and XML into plain lists and dicts."""
 
 import json
 import plistlib
@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
-from xml.parsers import expat
+from xml.etree import ElementTree
+from xml.parsers.expat import ExpatError
 
 from ctxbox.base.text import clean
 
@@ -23,9 +24,6 @@ _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, 
 def parse(text: str) -> tuple[Any, str] | None:
     """The value of a document, and what to call it. None for any other text, and for JSON lines that are a log."""
     text = text.strip("\ufeff \t\r\n")
-    if text.startswith("<") and "<plist" in text[:300]:
-        with suppress(ValueError, expat.ExpatError):
-            return plistlib.loads(clean(text).encode()), "a property list"
     if text.startswith("<"):
         return _xml(text)
     if sample := _first_records(text):
@@ -91,49 +89,22 @@ def _closed(text: str) -> str:
 
 
 def _xml(text: str) -> tuple[Any, str] | None:
-    """An element is a dict of its attributes, its text and its children. A tag that ever repeats is always a list."""
-    top: dict[str, Any] = {}
-    open_elements = [top]
-    texts: list[list[str]] = [[]]
-    parents: list[tuple[dict[str, Any], str]] = []
-    repeated: set[str] = set()
+    with suppress(ValueError, SyntaxError, RecursionError, LookupError, ExpatError):
+        if "<plist" in text[:300]:
+            return plistlib.loads(clean(text).encode()), "a property list"
+        # A declared entity could make the text far larger than it came. A page is text, not data.
+        if "<!ENTITY" not in text and "<html" not in text[:300]:
+            return _element(ElementTree.fromstring(clean(text))), "XML"
+    return None
 
-    def start(tag: str, attributes: dict[str, Any]) -> None:
-        parent = open_elements[-1]
-        if isinstance(parent.get(tag), list):
-            repeated.add(tag)
-        else:
-            parent[tag] = []
-            parents.append((parent, tag))
-        element = {name: value for name, value in attributes.items() if not name.startswith(("xmlns", "xsi:"))}
-        parent[tag].append(element)
-        open_elements.append(element)
-        texts.append([])
 
-    def end(tag: str) -> None:
-        element = open_elements.pop()
-        content = "".join(texts.pop()).strip()
-        if not element and open_elements[-1] is not top:
-            open_elements[-1][tag][-1] = content or "yes"  # an empty element is a flag
-        elif content:
-            element["text"] = content
-
-    def refuse(*_: object) -> None:
-        raise ValueError("entities are not expanded")
-
-    parser = expat.ParserCreate("utf-8")
-    parser.buffer_text = True
-    parser.StartElementHandler = start
-    parser.EndElementHandler = end
-    parser.CharacterDataHandler = lambda content: texts[-1].append(content)
-    parser.EntityDeclHandler = refuse
-    try:
-        parser.Parse(clean(text))
-    except (expat.ExpatError, ValueError):
-        return None
-    for parent, tag in parents:
-        if tag not in repeated:
-            parent[tag] = parent[tag][0]
-    if len(parents) < 2 or "html" in top:
-        return None  # a page is text, not data
-    return next(iter(top.values())), "XML that is cut short" if len(open_elements) > 1 else "XML"
+def _element(element: ElementTree.Element) -> Any:
+    """A dict of an element's attributes, its text, and its children by tag. Without those, just its text."""
+    fields: dict[str, Any] = {name: value for name, value in element.items() if not name.startswith("{")}
+    text = (element.text or "").strip()
+    if not fields and not len(element):
+        return text or "yes"  # an empty element is a flag
+    children: dict[str, list[Any]] = {}
+    for child in element:
+        children.setdefault(child.tag.rpartition("}")[2], []).append(_element(child))
+    return fields | ({"text": text} if text else {}) | children

@@ -117,12 +117,10 @@ def _summaries(columns: list[Column], room_bytes: int) -> list[str]:
             if size(joined([*lines.values(), line])) <= room_bytes * 5 // 6:
                 lines[column.name] = line
     rest = ", ".join(column.name for column in sorted(columns, key=lambda c: c.is_sparse) if column.name not in lines)
-    also = (
-        [shorten(f"also: {rest}" if lines else rest, min(room_bytes - size(joined([*lines.values()])) - 12, 300))]
-        if rest
-        else []
-    )
-    return _titled("[columns]", [*lines.values(), *also])
+    if rest:
+        spare_bytes = room_bytes - size(joined([*lines.values()])) - 12
+        lines[""] = shorten(f"also: {rest}" if lines else rest, min(spare_bytes, 300))
+    return _titled("[columns]", [*lines.values()])
 
 
 def _unusual_rows(ranked: list[Column], known: set[int], room_bytes: int) -> list[str]:
@@ -137,9 +135,7 @@ def _unusual_rows(ranked: list[Column], known: set[int], room_bytes: int) -> lis
             highest = column.slot.ascending[: -most - 1 : -1]
             reasons += [(100 / place, column, value) for place, value in enumerate(highest, 1)]
         if column.dullness < 4 and (column in quantities or not column.slot.is_measure):
-            reasons += [
-                (min(found.surprise, 99), column, found.value) for found in column.slot.unusual() if found.value
-            ]
+            reasons += [(min(odd.surprise, 99), column, odd.value) for odd in column.slot.unusual() if odd.value]
     rows: dict[int, dict[Column, None]] = {}
     for _, column, value in sorted(reasons, key=lambda reason: -reason[0])[: 3 * _MAX_UNUSUAL_ROWS]:
         row = -1
@@ -150,9 +146,7 @@ def _unusual_rows(ranked: list[Column], known: set[int], room_bytes: int) -> lis
     lines = []
     for row in [row for row in rows if row not in known][:_MAX_UNUSUAL_ROWS]:
         why = [f"{column.name}: {cut(column.cells[row], _COLUMN_BYTES)}" for column in rows[row]][:4]
-        what = [
-            cut(column.cells[row], _COLUMN_BYTES // 2) for column in _fitting(ranked)[:3] if column not in rows[row]
-        ]
+        what = [cut(name.cells[row], _COLUMN_BYTES // 2) for name in _fitting(ranked)[:3] if name not in rows[row]]
         lines.append(f"{', '.join(why)} in {' | '.join(filter(None, what))}")
     return _titled("[rare, extreme and highest values]", leading(lines, room_bytes - 40))
 

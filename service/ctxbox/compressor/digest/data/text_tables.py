@@ -2,9 +2,11 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import partial
+from itertools import islice, pairwise
 
 from ctxbox.base.text import counted, size
 from ctxbox.compressor.digest.data import table
@@ -15,8 +17,7 @@ from ctxbox.compressor.digest.page import Shown
 
 _MIN_ROWS = 10
 _MAX_LINES_BEFORE = 8
-_MAX_OTHER_LINES = 20
-_MAX_QUOTED_LINES = 200
+_MAX_OTHER_LINES = 10  # from each end
 _LINE_BYTES = 200
 
 _RULE = re.compile(r"[-=+|:\s─-╿]*+")
@@ -38,7 +39,8 @@ _KNOWN_ROWS = [
     re.compile(r"(?P<commit>\^?[0-9a-f]{7,40} [^)]*?) ++(?P<number>\d++)\) ?(?P<text>.*+)"),
 ]
 
-Splitter = Callable[[str], list[str]]
+# Gives each row's cells, with the number of its last line among the lines that it was given.
+Splitter = Callable[[Iterable[str]], Iterator[tuple[int, list[str]]]]
 
 
 @dataclass(frozen=True)
@@ -46,81 +48,69 @@ class Layout:
     heading: int  # its line
     names: list[str]
     split: Splitter
-    has_quoting: bool = False
 
 
 def find(lines: Lines) -> Layout | None:
-    return _of_known_rows(lines) or _under_heading(lines)
+    for layout in _layouts(lines):
+        sample = [lines[n] for n in lines.sample() if n > layout.heading and not _RULE.fullmatch(lines[n])]
+        with suppress(csv.Error):
+            fits = [len(cells) == len(layout.names) for _, cells in layout.split(sample)]
+            if len(fits) >= _MIN_ROWS and 10 * sum(fits) >= 8 * len(fits):
+                return layout
+    return None
 
 
-def _of_known_rows(lines: Lines) -> Layout | None:
-    sample = [lines[number] for number in lines.sample() if lines[number]]
-    pattern = next((row for row in _KNOWN_ROWS if _mostly([bool(row.fullmatch(text)) for text in sample])), None)
-    if not pattern:
-        return None
-    openings = [text.split()[0] for text in sample[:_MIN_ROWS] if text.strip()]
-    if all(a.isdecimal() and b == str(int(a[:9]) + 1) for a, b in pairwise(openings)):
-        return None  # the numbers are those of the lines
-
-    def split(text: str) -> list[str]:
-        row = pattern.fullmatch(text)
-        return list(row.groups()) if row else []
-
-    return Layout(lines.first - 1, list(pattern.groupindex), split)
-
-
-def _under_heading(lines: Lines) -> Layout | None:
+def _layouts(lines: Lines) -> Iterator[Layout]:
+    """Each way in which the text might be a table."""
+    openings = [lines[number].split()[0][:9] for number in lines.numbers[:_MIN_ROWS] if lines[number].strip()]
+    is_numbered = all(first.isdecimal() and second == str(int(first) + 1) for first, second in pairwise(openings))
+    for pattern in () if is_numbered else _KNOWN_ROWS:
+        yield Layout(lines.first - 1, list(pattern.groupindex), _line_by_line(partial(_groups, pattern)))
     for number in lines.numbers[:_MAX_LINES_BEFORE]:
         heading = lines[number]
-        sample = [lines[n] for n in lines.sample() if n > number and not _RULE.fullmatch(lines[n])]
-        if len(sample) < _MIN_ROWS or _RULE.fullmatch(heading):
-            continue
         is_underlined = _UNDERLINE.fullmatch(lines.bare(number + 1)) is not None
         for delimiter in ("\t", "│", "|", ",", ";"):
-            if delimiter == "|" and " | " in heading and not is_underlined:
-                continue
-            has_quoting = delimiter in ",;"
             split = _delimited(delimiter, heading)
-            names = split(heading)
-            rows = _join_quoted(enumerate(sample)) if has_quoting else enumerate(sample)
-            if _are_names(names) and _mostly([len(split(text)) == len(names) for _, text in rows]):
-                return Layout(number, _distinct(names), split, has_quoting)
+            names = next(split([heading]))[1]
+            if _are_names(names) and (delimiter != "|" or " | " not in heading or is_underlined):
+                yield Layout(number, _distinct(names), split)
         words = heading.split()
         is_titled = "  " in heading.strip() and sum(word.islower() for word in words) <= 1
         # Any prose splits at spaces, so only a marked heading starts an aligned table.
         if (heading.isupper() or is_underlined or is_titled) and _are_names(words):
-            names, split = _aligned(heading, sample)
-            if len(names) > 1 and _mostly([len(split(text)) == len(names) for text in sample]):
-                return Layout(number, _distinct(names), split)
-    return None
+            names, cells_of = _aligned(heading, [lines[n] for n in lines.sample() if n > number + is_underlined])
+            if len(names) > 1:
+                yield Layout(number, _distinct(names), _line_by_line(cells_of))
 
 
 def digest(lines: Lines, room_bytes: int) -> Shown | None:
     layout = None if lines.has_long_lines else find(lines)
     if not layout:
         return None
-    others = list(range(lines.first, layout.heading))
     rows = []
-    body = lines.section(layout.heading + 1, lines.last).numbered()
-    for number, text in _join_quoted(body) if layout.has_quoting else body:
-        cells = [] if _RULE.fullmatch(text) else layout.split(text)
-        if len(cells) != len(layout.names):
-            others.append(number)
-        elif cells != layout.names:
-            rows.append(cells)
-        if len(rows) * len(layout.names) > MAX_CELLS:
-            break
-    if not rows:
-        return None
+    others = list(range(lines.first, layout.heading))
+    body = (text for _, text in lines.section(layout.heading + 1, lines.last).numbered())
+    try:
+        for offset, cells in islice(layout.split(body), MAX_CELLS // len(layout.names)):
+            if len(cells) != len(layout.names):
+                others.append(layout.heading + offset)
+            elif cells != layout.names and not _RULE.fullmatch("".join(cells)):
+                rows.append(cells)
+    except csv.Error:
+        return None  # a quote that is never closed
     others = [number for number in others if not _RULE.fullmatch(lines[number])]
-    ends = sorted({*others[: _MAX_OTHER_LINES // 2], *others[-_MAX_OTHER_LINES // 2 :]})
+    ends = sorted({*others[:_MAX_OTHER_LINES], *others[-_MAX_OTHER_LINES:]})
     rest = leading([f"{number}: {lines.excerpt(number, _LINE_BYTES)}" for number in ends], room_bytes // 6)
-    if others:
-        rest.insert(0, f"[{counted(len(others), 'line')} besides the rows{', such as' * (len(rest) < len(others))}]")
+    rest = [f"[{counted(len(others), 'line')} besides the rows]", *rest] if others else []
     columns = list(map(Column, layout.names, zip(*rows, strict=True)))
-    shown = table.digest(columns, "row", room_bytes - size(joined(rest)))
-    title = f"a table, read up to line {number:,}" if len(rows) * len(layout.names) > MAX_CELLS else "a table"
-    return Shown(f"{title}: {shown.summary}", shown.body + joined(rest))
+    shown = table.digest(columns, "row", room_bytes - size(joined(rest))) if rows else None
+    title = "a table" if layout.heading + offset == lines.last else f"a table up to line {layout.heading + offset:,}"
+    return Shown(f"{title}: {shown.summary}", shown.body + joined(rest)) if shown else None
+
+
+def _groups(pattern: re.Pattern[str], text: str) -> list[str]:
+    row = pattern.fullmatch(text)
+    return list(row.groups()) if row else []
 
 
 def _are_names(names: list[str]) -> bool:
@@ -132,37 +122,24 @@ def _distinct(names: list[str]) -> list[str]:
     return [name if name and name not in names[:index] else f"{name}#{index + 1}" for index, name in enumerate(names)]
 
 
-def _mostly(checks: list[bool]) -> bool:
-    return len(checks) >= _MIN_ROWS and 10 * sum(checks) >= 8 * len(checks)
-
-
-def _join_quoted(numbered: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-    """A quoted cell may hold line breaks."""
-    for number, text in numbered:
-        for _ in range(_MAX_QUOTED_LINES):
-            is_open = text.count('"') % 2 and re.search(r'(?:^|[,;])"(?:[^"]|"")*+$', text)
-            if not is_open or len(text) > 50_000 or (following := next(numbered, None)) is None:
-                break
-            text += f"\\n{following[1]}"
-        yield number, text
-
-
 def _delimited(delimiter: str, heading: str) -> Splitter:
     is_boxed = delimiter in "|│" and heading.lstrip().startswith(delimiter)
+    quoting = csv.QUOTE_MINIMAL if delimiter in ",;" else csv.QUOTE_NONE
 
-    def split(text: str) -> list[str]:
-        if is_boxed:
-            text = text.strip().removeprefix(delimiter).removesuffix(delimiter)
-        is_quoted = delimiter in ",;" and '"' in text
-        cells = (
-            next(csv.reader([text], delimiter=delimiter, skipinitialspace=True)) if is_quoted else text.split(delimiter)
-        )
-        return list(map(str.strip, cells))
+    def split(texts: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
+        # A quoted cell may hold line breaks, which become spaces.
+        texts = (f"{text.strip().strip(delimiter) if is_boxed else text} " for text in texts)
+        reader = csv.reader(texts, delimiter=delimiter, quoting=quoting, skipinitialspace=True)
+        return ((reader.line_num, list(map(str.strip, cells))) for cells in reader)
 
     return split
 
 
-def _aligned(heading: str, sample: list[str]) -> tuple[list[str], Splitter]:
+def _line_by_line(cells_of: Callable[[str], list[str]]) -> Splitter:
+    return lambda texts: enumerate(map(cells_of, texts), 1)
+
+
+def _aligned(heading: str, sample: list[str]) -> tuple[list[str], Callable[[str], list[str]]]:
     """Columns are cut where the rows are blank between two names. A row that overflows is split at its spaces."""
 
     def blanks(position: int) -> int:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 
 from ctxbox.base.text import counted, shorten, size
 from ctxbox.compressor.digest.factoring import braced, joined, leading
@@ -14,9 +14,7 @@ from ctxbox.compressor.digest.page import Shown
 
 _MAX_KEPT = 5_000  # more could not be listed anyway
 _TEXT_WIDTHS = (160, 120, 80, 60, 45, 30)
-_CONTEXT_REACHES = (24, 16, 12, 8, 6, 4, 3, 2, 1)
-_OTHER_LINE_BYTES = 200
-_EXAMPLES_BYTES = 1000
+_LINE_BYTES = 200
 
 _FILE = r"(?:[A-Za-z]:(?=\\))?[^:\s][^:\t]{0,400}?"
 _NUMBERED = re.compile(rf"({_FILE}\.[A-Za-z]\w{{0,9}}|[^:\s]{{0,400}}[A-Za-z]):(\d{{1,9}}):")
@@ -110,71 +108,50 @@ def digest(lines: Lines, room_bytes: int) -> Shown | None:
         return None
     files: Counter[str] = Counter()
     kept: list[Hit] = []
-    others: list[str] = []
-    other_count = 0
-    for number, line in lines.numbered():
+    for _, line in lines.numbered():
         hit = parse(line)
         if hit.mark == ":":
             files[hit.path] += 1
-        if not hit.path and line.strip("- "):
-            other_count += 1
-            others = [*others[:20], *others[20:][-19:], lines.excerpt(number, _OTHER_LINE_BYTES)]
-        elif len(kept) <= _MAX_KEPT:
+        if len(kept) <= (_MAX_KEPT if hit.path else 2 * _MAX_KEPT):
             kept.append(hit)
     if not files:
         return None
-    ending = leading(others[::-1], room_bytes // 5)[::-1]
-    if len(ending) < other_count:
-        ending.append(f"[{other_count - len(ending):,} more lines that are not hits]")
+    is_whole = len(kept) <= _MAX_KEPT and not lines.has_long_lines
+    # Lines that are not hits, such as the search's own complaints, stay in every layout.
+    others = [shorten(hit.text, _LINE_BYTES) for hit in kept if not hit.path and hit.text.strip("- ")]
+    ending = leading(others, room_bytes // 5)
+    ending += [f"[{len(others) - len(ending):,} more lines that are not hits]"] * (len(ending) < len(others))
     room_bytes -= size(joined(ending))
-    title = f"{counted(files.total(), 'hit')} in {counted(len(files), 'file')}"
-    is_complete = len(kept) <= _MAX_KEPT and not lines.has_long_lines
-    layouts = _layouts(with_one_name(kept), files, is_complete=is_complete)
+    kept = with_one_name([hit for hit in kept if hit.path])
+    layouts = _layouts(kept) if is_whole else iter(())
     fitting = next((layout for layout in layouts if size(joined(layout[1])) <= room_bytes), None)
-    claim, rows = fitting or ("counted by folder", by_folder(files, room_bytes * 3 // 4))
+    claim, rows = fitting or _counted(files, room_bytes)
     if "text" not in claim:
-        first_hits = by_file([_cut(hit, _TEXT_WIDTHS[0]) for hit in kept[:200] if hit.mark == ":"])
-        examples = leading(["[the first hits:]", *first_hits], min(room_bytes - size(joined(rows)), _EXAMPLES_BYTES))
-        rows += examples if len(examples) > 2 else []
-    return Shown(f"{title}, {claim}", joined([*rows, *ending]))
+        first_hits = ["[the first hits:]", *by_file([_cut(hit, _LINE_BYTES) for hit in kept[:8]])]
+        rows += leading(first_hits, room_bytes - size(joined(rows)))
+    title = f"{counted(files.total(), 'hit')} in {counted(len(files), 'file')}"
+    return Shown(f"{title}, {claim}", joined(rows + ending))
 
 
-def _layouts(kept: list[Hit], files: Counter[str], *, is_complete: bool) -> Iterator[tuple[str, list[str]]]:
+def _layouts(kept: list[Hit]) -> Iterator[tuple[str, list[str]]]:
     """From the fullest to the shortest, each with what may be said of it."""
+    yield "all shown with their text", by_file(kept)
     matches = [hit for hit in kept if hit.mark == ":"]
-    if is_complete:
-        yield "all shown with their text", by_file(kept)
-        for reach in _CONTEXT_REACHES if any(hit.mark == "-" for hit in kept) else ():
-            claim = f"all shown with their text, and at most {counted(reach, 'line')} on each side"
-            yield claim, by_file(_within(kept, reach))
-    if len(matches) == files.total():
-        lost = "; the lines around them omitted" if any(hit.mark == "-" for hit in kept) else ""
-        if is_complete:
-            stripped = [replace(hit, text=hit.text.strip()) for hit in matches]
-            for layout in (by_file, by_text, _by_folder_and_file):
-                yield f"all shown with their text{lost}", layout(stripped)
-        for width in _TEXT_WIDTHS:
-            cut = [_cut(hit, width) for hit in matches]
-            for layout in (by_file, _by_folder_and_file):
-                yield f"every place shown, text cut at {width} bytes{lost}", layout(cut)
-        if all(hit.line for hit in matches):
-            yield "every place listed", braced([hit.place for hit in matches])
-    if len(files) <= _MAX_KEPT:
-        yield "counted by file", braced([f"{path} ×{count}" for path, count in files.items()])
+    lost = "; the lines around them omitted" if len(matches) < len(kept) else ""
+    for layout in (by_file, by_text):
+        yield f"all shown with their text{lost}", layout([replace(hit, text=hit.text.strip()) for hit in matches])
+    for width in _TEXT_WIDTHS:
+        yield f"every place shown, text cut at {width} bytes{lost}", by_file([_cut(hit, width) for hit in matches])
+    if all(hit.line for hit in matches):
+        yield "every place listed", braced([hit.place for hit in matches])
 
 
-def _within(kept: list[Hit], reach: int) -> list[Hit]:
-    matches = [hit for hit in kept if hit.mark == ":" and hit.line]
-    near = {(hit.path, int(hit.line) + offset) for hit in matches for offset in range(-reach, reach + 1)}
-    return [hit for hit in kept if hit.mark == ":" or (hit.mark == "-" and (hit.path, int(hit.line)) in near)]
+def _counted(files: Counter[str], room_bytes: int) -> tuple[str, list[str]]:
+    rows = braced([f"{path} ×{count}" for path, count in islice(files.items(), _MAX_KEPT)])
+    if len(files) <= _MAX_KEPT and size(joined(rows)) <= room_bytes:
+        return "counted by file", rows
+    return "counted by folder", by_folder(files, room_bytes // 2)
 
 
 def _cut(hit: Hit, width_bytes: int) -> Hit:
     return replace(hit, text=shorten(hit.text.strip(), width_bytes))
-
-
-def _by_folder_and_file(hits: Iterable[Hit]) -> list[str]:
-    rows = []
-    for folder, run in groupby(hits, key=lambda hit: hit.path[: hit.path.rfind("/") + 1]):
-        rows += [f"[in {folder or './'}]", *by_file([replace(hit, path=hit.path[len(folder) :]) for hit in run])]
-    return rows

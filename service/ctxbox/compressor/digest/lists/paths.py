@@ -1,19 +1,18 @@
 """A list of paths, each perhaps after a short status."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from ctxbox.base.text import counted, shorten, size
+from ctxbox.base.text import shorten, size
 from ctxbox.compressor.digest.factoring import braced, joined, leading
 from ctxbox.compressor.digest.lines import Lines
-from ctxbox.compressor.digest.page import Shown
+from ctxbox.compressor.digest.page import Shown, fair_shares
 from ctxbox.compressor.digest.slots import Slot
 
 _MAX_KEPT = 5_000  # more could not be listed anyway
 _MAX_HEADED_LINES = 200_000
-_MAX_DEPTH = 12
-_MAX_STATUSES = 30
+_MAX_DEPTH = 8
 _LINE_BYTES = 300
 
 _ENTRY = re.compile(r"(\s*+(?:[A-Z?!]{1,2}\d{0,3}\s++|[a-z][a-z ]{1,15}:\s++)?)((?:[A-Za-z]:)?[^\s:,]*[/\\][^:,\t]*+)")
@@ -68,28 +67,18 @@ def under_headings(lines: Lines, room_bytes: int) -> Shown | None:
 
 
 def by_folder(counts: Mapping[str, int], room_bytes: int) -> list[str]:
-    """The total of each folder at the greatest depth that fits, then the largest folders of the next depth."""
-    folders = _merged(counts, None)
-    deeper: Counter[str] = Counter()
-    deepest = max(folder.count("/") + folder.count("\\") for folder in folders)
-    for depth in range(min(deepest - 1, _MAX_DEPTH), -1, -1):
+    """The total of each folder, at the greatest depth that fits."""
+    folders = counts
+    for depth in range(_MAX_DEPTH, -1, -1):
+        merged: Counter[str] = Counter()
+        for path, count in folders.items():
+            merged["".join(_FOLDER.findall(path)[:depth]) or "./"] += count
+        folders = merged
         if len(folders) * 8 <= room_bytes:
-            rows = [f"{folder} ×{count}" for folder, count in sorted(folders.items())]
-            rows = rows if size(joined(rows)) <= room_bytes // 4 else braced(rows)
+            rows = braced([f"{folder} ×{count}" for folder, count in sorted(folders.items())])
             if size(joined(rows)) <= room_bytes:
-                largest = [f"{folder} ×{count}" for folder, count in deeper.most_common(200) if folder not in folders]
-                largest = leading(["[the largest within those:]", *largest], room_bytes - size(joined(rows)))
-                return rows + (largest if len(largest) > 1 else [])
-        deeper = folders
-        folders = _merged(folders, depth)
-    return leading([f"./ ×{folders.total()}"], room_bytes)
-
-
-def _merged(counts: Mapping[str, int], depth: int | None) -> Counter[str]:
-    merged: Counter[str] = Counter()
-    for path, count in counts.items():
-        merged["".join(_FOLDER.findall(path)[:depth]) or "./"] += count
-    return merged
+                return rows
+    return []
 
 
 def _entry(line: str) -> re.Match[str] | None:
@@ -100,29 +89,22 @@ def _entry(line: str) -> re.Match[str] | None:
 
 
 def _counted_by_folder(lines: Lines, room_bytes: int) -> Shown:
-    """The rarer statuses go first, and are listed whole if they fit."""
-    folders: dict[str, Counter[str]] = {}
-    firsts: dict[str, list[str]] = {}
+    """Each status is listed whole if it fits its share of the room, and is otherwise counted by folder."""
+    by_status: dict[str, list[str]] = defaultdict(list)
     for _, line in lines.numbered():
-        if not line.strip():
-            continue
-        entry = _entry(line)
-        status = entry[1].rstrip() if entry else "other lines"
-        if status not in folders and len(folders) >= _MAX_STATUSES:
-            status = "other lines"
-        path = entry[2] if entry else ""
-        folders.setdefault(status, Counter())[path[: max(path.rfind("/"), path.rfind("\\")) + 1]] += 1
-        if len(firsts.setdefault(status, [])) < _MAX_KEPT:
-            firsts[status].append(shorten(line, _LINE_BYTES))
-    rows: list[str] = []
-    statuses = sorted(folders, key=lambda status: folders[status].total())
-    for index, status in enumerate(statuses):
-        share = (room_bytes - size(joined(rows))) // min(len(statuses) - index, 2)
-        total = folders[status].total()
-        listed = braced(firsts[status])
-        if total > _MAX_KEPT or size(joined(listed)) > share:
-            heading = f"[{f'{status.strip()} ' if status.strip() else ''}×{total:,}, by folder, then the first:]"
-            listed = [heading, *by_folder(folders[status], share * 3 // 4 - size(heading)), *listed]
-        rows += leading(listed, share)
-    total = sum(counts.total() for counts in folders.values())
-    return Shown(f"a list of {counted(total, 'line')}, only some listed", joined(rows))
+        if line.strip():
+            entry = _entry(line)
+            by_status[entry[1].rstrip() if entry else "other lines"].append(shorten(line, _LINE_BYTES))
+    listed = {status: braced(items[:_MAX_KEPT]) for status, items in by_status.items()}
+    shares = fair_shares([size(joined(rows)) for rows in listed.values()], room_bytes)
+    body = ""
+    for (status, items), share_bytes in zip(by_status.items(), shares, strict=True):
+        rows = listed[status]
+        if size(joined(rows)) > share_bytes or len(items) > _MAX_KEPT:
+            folders = Counter(item.removeprefix(status).strip() for item in items)
+            heading = f"[{status.strip()} ×{len(items):,}, by folder, then the first:]"
+            nearly_fits = size(joined(rows)) <= 2 * share_bytes
+            counts = by_folder(folders, share_bytes // (4 if nearly_fits else 2))
+            rows = [heading, *counts, *(rows if nearly_fits else items[:10])]
+        body += joined(leading(rows, share_bytes))
+    return Shown("a list, only some listed", body)

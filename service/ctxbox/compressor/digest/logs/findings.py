@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter, defaultdict
-from itertools import product
 
 from ctxbox.compressor.digest.lines import Lines, indent
 from ctxbox.compressor.digest.logs.reader import MAX_BODY_LINES, Finding, FindingReader
@@ -32,52 +31,25 @@ def read_findings(lines: Lines, templates: Templates) -> list[Finding]:
         else:
             latest[template] = reader.read(number, after=found[-1].last if found else lines.first - 1)
             found.append(latest[template])
-    found = _without_echoes(found)
     _find_earlier_output(lines, [finding for finding in found if finding.name and not finding.message])
-    return found
+    return _without_echoes(found)
 
 
 def _without_echoes(found: list[Finding]) -> list[Finding]:
-    """Runners name a failed test as it runs, in its report and in a summary. Each report absorbs one of each."""
-    # By a word of the name, and by whether the echo comes first: the reports that have yet to absorb one.
-    waiting: dict[tuple[str, bool], list[Finding]] = defaultdict(list)
+    """Runners name a failed test as it runs, in its report and in a summary. Only the report has a message."""
+    reports: dict[str, list[set[str]]] = defaultdict(list)  # the words of their names, by the last one
     for finding in found:
-        if finding.name and finding.message:
-            for word in _key_words(finding.name):
-                waiting[word, True].append(finding)
-                waiting[word, False].append(finding)
+        if finding.message and (words := _WORD.findall(finding.name)):
+            reports[words[-1]].append(set(words))
+    files = {finding.place.partition(":")[0] for finding in found if finding.name and finding.place}
 
-    def absorb(echo: Finding, file: str) -> bool:
-        for word, is_early in product(sorted(set(_WORD.findall(echo.name))), (True, False)):
-            for report in waiting.get((word, is_early), [])[:_MAX_COMPARED]:
-                if is_early == (echo.number < report.number) and file in report.place and _is_named(report, echo):
-                    for key_word in _key_words(report.name):
-                        waiting[key_word, is_early].remove(report)
-                    return True
-        return False
+    def is_echo(finding: Finding) -> bool:
+        """An echo may add the test's file to its name, or leave off its suite, or name the file alone."""
+        words = set(_WORD.findall(finding.name))
+        candidates = (name for word in words for name in reports.get(word, [])[:_MAX_COMPARED])
+        return finding.name in files or any(name <= words or words <= name for name in candidates)
 
-    # Tests in two files may share a name, so a report in the same file has the first claim. A fixture's lies elsewhere.
-    kept = [finding for finding in found if finding.message or not absorb(finding, _test_file(finding.name))]
-    kept = [finding for finding in kept if finding.message or not absorb(finding, "")]
-    # A file is said to fail as well as its tests.
-    files = {finding.place.partition(":")[0] for finding in kept if finding.name and finding.place}
-    return [finding for finding in kept if finding.place or finding.name not in files]
-
-
-def _key_words(name: str) -> set[str]:
-    """Every echo of a name has one of these."""
-    words = _WORD.findall(name)
-    return {max(words, key=len), words[-1]} if words else set()
-
-
-def _is_named(report: Finding, echo: Finding) -> bool:
-    """An echo may add to the name, as with its file, or leave off the suite that it starts with."""
-    has_every_word = set(_WORD.findall(report.name)) <= set(_WORD.findall(echo.name))
-    return has_every_word or report.name.endswith(f" {echo.name}")
-
-
-def _test_file(name: str) -> str:
-    return name.partition(".py::")[0].rpartition("/")[2] if ".py::" in name else ""
+    return [finding for finding in found if finding.message or not is_echo(finding)]
 
 
 def _find_earlier_output(lines: Lines, failures: list[Finding]) -> None:

@@ -91,6 +91,7 @@ class _Log:
         self._page = Page(room_bytes - _NOTES_BYTES)
         self._shown_lines: set[int] = set()
         self._shown_kinds: dict[int, Kind] = {}
+        self._counted_kinds: set[int] = set()
         self._shown_templates: set[Template] = set()
         self._is_complete = not templates.count(Signal.UNSORTED)
         within = (number for found in findings for number in range(found.number, found.last + 1))
@@ -132,9 +133,6 @@ class _Log:
     def _share(self, fraction: float) -> int:
         return int(self._page.room_bytes * fraction)
 
-    def _ceiling(self, enough_bytes: int) -> int:
-        return self._page.room_bytes if self._thorough else enough_bytes
-
     def _rows(self, section: _Section, part: int, numbers: Iterable[int], width_bytes: int) -> dict[Position, str]:
         """Lines with their numbers. Of several, only the first keeps the time or label that they all start with."""
         width_bytes = min(width_bytes, max(self._share(0.3), _LINE_WIDTHS[-1]))
@@ -151,17 +149,13 @@ class _Log:
 
     def _show_verdict(self) -> None:
         up_to_bytes = self._share(0.7 if self._is_green else 0.25)
-        sums: dict[Position, str] = {
-            (_Section.END, _END, index, 0): row for index, row in enumerate(self._verdict.sums())
-        }
-        heads = {number for kind in self._kinds[:3] for number in kind.first.key_lines}
-        for index, number in enumerate(self._verdict.lines()):
-            if number not in heads and not (
-                self._is_green and index and self._templates.signal(number) != Signal.VERDICT
-            ):
-                rows = self._rows(_Section.END, 0, [number], _LINE_WIDTHS[1])
+        shown_later = {number for kind in self._kinds[:3] for number in kind.first.key_lines}
+        for index, number in enumerate(number for number in self._verdict.lines() if number not in shown_later):
+            rows = self._rows(_Section.END, 0, [number], _LINE_WIDTHS[1])
+            if not index and (total := self._verdict.total()):
+                rows[_Section.END, _END] = total
+            if not (index and self._is_green) or self._templates.signal(number) is Signal.VERDICT:
                 self._add(rows, up_to_bytes if index else self._page.room_bytes)
-                self._add(sums, up_to_bytes)
 
     def _kind_rows(self, kind: Kind, width_bytes: int) -> dict[Position, str]:
         """The first finding of a kind; or its template, if it is a log's line that keeps coming."""
@@ -177,15 +171,12 @@ class _Log:
         wordings = {"".join(filter(str.isalpha, finding.message)) for finding in kind.findings}
         if kind.is_listed and 2 * len(wordings) > kind.total and not TIMESTAMP.search(template.texts[0]):
             return None  # each names something else, such as a missing package
-        for finding in kind.findings:
-            if (
-                finding.name
-                or finding.place
-                or len(finding.key_lines) > 1
-                or self._templates.of(finding.number) is not template
-            ):
-                return None
-        return template
+        is_one_line = all(
+            found.key_lines == [found.number] and not (found.name or found.place) for found in kind.findings
+        )
+        return (
+            template if is_one_line and all(self._templates.of(f.number) is template for f in kind.findings) else None
+        )
 
     def _show_each_kind(self, up_to_bytes: int) -> None:
         """Lines are cut as little as lets every kind be shown. If that fails, the later errors get a short row."""
@@ -217,6 +208,8 @@ class _Log:
             row, is_whole = kind.others(share_bytes)
             section = _section_of(kind)
             is_added = self._page.add({(section, kind.first.number, _END, 0): row}, self._page.room_bytes)
+            if is_added:
+                self._counted_kinds.add(kind.first.number)
             self._is_complete &= is_added and (is_whole or not kind.is_listed)
 
     def _show_details(self) -> None:
@@ -237,7 +230,7 @@ class _Log:
             if number not in self._shown_lines:
                 numbers = [*context_of(self._lines, number), number]
                 rows = self._rows(_Section.UNUSUAL, 0, numbers, _LINE_WIDTHS[1])
-                self._is_complete &= self._add(rows, self._ceiling(up_to_bytes))
+                self._is_complete &= self._add(rows, self._page.room_bytes if self._thorough else up_to_bytes)
 
     def _by_interest(self) -> list[Template]:
         """The templates of the other lines. Those that speak of trouble, the oddest and the commonest take turns."""
@@ -278,7 +271,9 @@ class _Log:
         other_lines = any(not self._shown_lines.issuperset(template.numbers) for template in unshown_others)
         self._is_complete &= not unshown and not other_lines
         shown_passes = sum(self._templates.signal(number) is Signal.PROGRESS for number in self._shown_lines)
+        uncounted = [kind for first, kind in self._shown_kinds.items() if first not in self._counted_kinds]
         parts = {
+            "repeat": sum(kind.total - 1 for kind in uncounted if not self._recurring_line(kind)),
             "error kind": len(unshown) - warnings,
             "warning kind": warnings,
             "pass or progress line": self._templates.count(Signal.PROGRESS) - shown_passes,

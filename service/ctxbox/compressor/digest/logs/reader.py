@@ -9,7 +9,6 @@ from ctxbox.compressor.digest.signals import TIMESTAMP, Signal
 from ctxbox.compressor.digest.templates import Templates
 
 MAX_BODY_LINES = 2_000
-_MAX_PARENT_DISTANCE = 1_000
 _MAX_LEAD_LINES = 8
 _MAX_LINES_BEFORE_STACK = 6
 _MAX_STEPS_BEFORE = 2
@@ -56,7 +55,7 @@ class FindingReader:
     def __init__(self, lines: Lines, templates: Templates) -> None:
         self._lines = lines
         self._templates = templates
-        self._parents: dict[int, int] = {}
+        self._file_line = 0
 
     def read(self, number: int, after: int) -> Finding:
         head = self._text(number)
@@ -69,22 +68,22 @@ class FindingReader:
         finding = Finding(number, body[-1] if body else number, signal)
         lead = self._lead(number, after)
         places = self._place_lines([number, *body]) or self._place_lines(lead[:1])
-        parent = self._parent(number)
         parts = [self._message(line) for line in said]
         if signal == Signal.FAILURE:
             finding.name = " ".join(_NOT_A_NAME.sub("", TIMESTAMP.sub("", head)).split())
         else:
             parts.insert(0, self._message(number))
-            places += parent if not places or places[0] in lead else []
         finding.message = " ".join(filter(None, parts))
         finding.place = " ".join(dict.fromkeys(filter(None, (place_in(self._text(line)) for line in places))))
-        position = POSITION_ALONE.match(head)
-        if position and parent:
-            finding.place = f"{self._text(parent[0]).strip()}:{position[1]}"
+        if (position := POSITION_ALONE.match(head)) and (file_line := self._file_above(number, after)):
+            finding.place = f"{self._text(file_line).strip()}:{position[1]}"
+            places = [file_line]
         finding.key_lines = sorted({number, *said, *places})
         if signal == Signal.ERROR and not finding.place and not body:
-            lead = self._steps_before(number, after)
-        rest = [line for line in (*body, *lead, *parent) if line not in finding.key_lines]
+            # What was being done when a bare error came, unless that is routine.
+            above = range(number - 1, max(after, number - 1 - _MAX_STEPS_BEFORE), -1)
+            lead = [line for line in above if self._templates.of(line).count <= _MAX_DETAILS and self._text(line)]
+        rest = [line for line in (*body, *lead) if line not in finding.key_lines]
         rest = [line for line in rest if not is_in_library(self._text(line)) or line - 1 in finding.key_lines]
         deep_frames = set([line for line in rest if self._text(line).lstrip().startswith("at ")][_MAX_FRAMES:])
         rest = [line for line in rest if line not in deep_frames or line - 1 in finding.key_lines]
@@ -124,9 +123,6 @@ class FindingReader:
             if FRAME.fullmatch(self._text(line)):
                 last = line
                 reach = line + 2
-        # A place just above another finding introduces that one.
-        if last < self._lines.last and self._templates.signal(last + 1) in (Signal.ERROR, Signal.WARNING):
-            last -= 1
         stack = [line for line in range(after + 1, last + 1) if self._text(line).strip()]
         return stack if self._place_lines(stack) else []
 
@@ -176,11 +172,6 @@ class FindingReader:
             lead.append(line)
         return lead
 
-    def _steps_before(self, number: int, after: int) -> list[int]:
-        """What was being done when a bare error came: the lines just above it, unless they are routine."""
-        above = range(number - 1, max(after, number - 1 - _MAX_STEPS_BEFORE), -1)
-        return [line for line in above if self._templates.of(line).count <= _MAX_DETAILS and self._text(line).strip()]
-
     def _message_lines(self, body: list[int], *, is_test: bool, head: str) -> list[int]:
         """The first and last errors within a finding, what they lead on to, and the values that were compared."""
         errors = [line for line in body if self._templates.signal(line) <= Signal.ERROR]
@@ -206,22 +197,11 @@ class FindingReader:
             return own[:1]  # these stacks start at the innermost frame
         return own[:1] + own[1:][-1:] or placed[:1]
 
-    def _parent(self, number: int) -> list[int]:
-        """The nearest line above that is indented less, if there is one."""
-        depth = indent(self._text(number))
-        if not depth:
-            return []
-        for line in range(number - 1, max(self._lines.first, number - _MAX_PARENT_DISTANCE) - 1, -1):
-            text = self._text(line)
-            if line in self._parents and indent(text) == depth:
-                self._parents[number] = self._parents[line]
-            elif text.strip() and indent(text) < depth:
-                self._parents[number] = line
-            else:
-                continue
-            return [self._parents[number]] if self._parents[number] else []
-        self._parents[number] = 0
-        return []
+    def _file_above(self, number: int, after: int) -> int:
+        """Some linters name a file once, above its findings. The last one holds until another is named."""
+        above = range(number - 1, max(after, number - _MAX_LEAD_LINES), -1)
+        self._file_line = next((line for line in above if self._text(line)[:1].strip()), self._file_line)
+        return self._file_line
 
     def _remoteness(self, number: int, key_lines: list[int]) -> tuple[int, int]:
         return self._dullness(self._text(number)), min(abs(number - key) for key in key_lines)

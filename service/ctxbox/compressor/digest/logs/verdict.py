@@ -1,7 +1,7 @@
 """How a run ended, in the lines that it printed itself."""
 
 import re
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 
 from ctxbox.base import tallies
 from ctxbox.compressor.digest.lines import Lines
@@ -38,21 +38,19 @@ class Verdict:
             dict.fromkeys([*verdicts[:1], *ending[:1], *failed[: -2 * _MAX_VERDICTS - 1 : -1], *verdicts, *ending])
         )
 
-    def sums(self) -> list[str]:
-        """A total for each tally that is printed more than once, as it is for each package of a project."""
-        by_template: dict[Template, list[int]] = {}
-        for number in self._numbers if len(self._numbers) < _MAX_READ else ():
-            if self._counts[number]:
-                by_template.setdefault(self._templates.of(number), []).append(number)
-        rows = []
-        for numbers in sorted(by_template.values(), key=len, reverse=True)[:2]:
-            totals: Counter[str] = Counter()
-            for number in numbers:
-                totals.update({word: count for count, word in self._counts[number]})
-            if len(numbers) > 1 and len(totals) > 1:
-                said = ", ".join(f"{count:,} {word}" for word, count in totals.items())
-                rows.append(f"[{len(numbers):,} tallies like line {numbers[-1]} add up to {said}]")
-        return rows
+    def total(self) -> str:
+        """The sum of a tally that is printed more than once, as it is for each package of a project."""
+        by_template: dict[Template, list[int]] = defaultdict(list)
+        for number in self._numbers:
+            by_template[self._templates.of(number)] += [number] if len(self._counts[number]) > 1 else []
+        numbers = max(by_template.values(), key=len, default=[])
+        if len(numbers) < 2 or len(self._numbers) == _MAX_READ:
+            return ""
+        totals: Counter[str] = Counter()
+        for number in numbers:
+            totals.update({word: count for count, word in self._counts[number]})
+        said = ", ".join(f"{count:,} {word}" for word, count in totals.items())
+        return f"[{len(numbers):,} tallies like line {numbers[-1]} add up to {said}]"
 
     def is_green(self, findings: list[Finding]) -> bool:
         """Whether this is a test run that passed, and little else. Passing tests may log errors that they provoke."""
