@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from ctxbox.compressor.digest.output import compress_output
@@ -36,3 +38,16 @@ def test_a_test_counts_once_beside_its_file_and_its_suite():
     report = "  ● Totals › adds tax\n\n    Expected: 4\n    Received: 5\n\n      at f (src/a.test.ts:7:1)\n"
     digest = compress_output(f"{PASSES}FAIL src/a.test.ts\n    ✕ adds tax (4 ms)\n\n{report}")
     assert digest.count("adds tax") == 1 and "src/a.test.ts:7:1" in digest
+
+
+@pytest.mark.parametrize("error", [" error: no such name", " [javac] src/B.java:9: error: no such name"])
+def test_an_error_that_is_indented_under_a_warning_is_no_part_of_it(error):
+    warning = "src/A.java:3: warning: it is deprecated\n" + "    old(rows);\n" * 4
+    assert re.search(rf"\[errors\]\n\d+: {re.escape(error)}", compress_output(f"{PASSES}{warning}{error}\n{PASSES}"))
+
+
+def test_an_error_in_a_box_has_its_place():
+    box = "╷\n│ Error: the bucket exists\n│ \n│   with bucket.b{0},\n│   on main.tf line {0}, in resource:\n╵\n"
+    assert "[2 more with this message: main.tf:2; main.tf:3]" in compress_output(
+        PASSES + "".join(map(box.format, "123"))
+    )

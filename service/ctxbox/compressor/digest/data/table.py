@@ -48,7 +48,8 @@ def digest(columns: list[Column], noun: str, room_bytes: int) -> Shown:
     listing = Listing(range(total), ranked)
     title = counted(total, noun)
     # Many rows of measurements are data to compute on, and a list of their names would not help.
-    is_data = total > _MAX_MEASURED_ROWS and any(column.is_quantity and column.dullness > 1 for column in ranked)
+    measures = [column for column in ranked if column.is_quantity and column.dullness > 1]
+    is_data = total > _MAX_MEASURED_ROWS and any(column.slot.ascending[0][-1].isdigit() for column in measures)
     for tried in () if is_data else (listing, replace(listing, cell_bytes=_NARROW_CELL_BYTES)):
         if whole := tried.whole(left() - 20, ENOUGH_BYTES - size(joined(lines))):
             return Shown(f"{title}, each listed", joined([*lines, f"[every {noun}]", *whole]))

@@ -124,12 +124,12 @@ def _distinct(names: list[str]) -> list[str]:
 
 def _delimited(delimiter: str, heading: str) -> Splitter:
     is_boxed = delimiter in "|│" and heading.lstrip().startswith(delimiter)
-    quoting = csv.QUOTE_MINIMAL if delimiter in ",;" else csv.QUOTE_NONE
+    quote = '"' if delimiter in ",;" else "\0"  # cleaned text has none
 
     def split(texts: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
         # A quoted cell may hold line breaks, which become spaces.
         texts = (f"{text.strip().strip(delimiter) if is_boxed else text} " for text in texts)
-        reader = csv.reader(texts, delimiter=delimiter, quoting=quoting, skipinitialspace=True)
+        reader = csv.reader(texts, delimiter=delimiter, quotechar=quote, skipinitialspace=True)
         return ((reader.line_num, list(map(str.strip, cells))) for cells in reader)
 
     return split

@@ -19,7 +19,7 @@ _LINE_BYTES = 200
 _FILE = r"(?:[A-Za-z]:(?=\\))?[^:\s][^:\t]{0,400}?"
 _NUMBERED = re.compile(rf"({_FILE}\.[A-Za-z]\w{{0,9}}|[^:\s]{{0,400}}[A-Za-z]):(\d{{1,9}}):")
 _CONTEXT = re.compile(r"([^:\s]{1,400}?\.[A-Za-z]\w{0,9})-(\d{1,9})-")
-_UNNUMBERED = re.compile(r"([\w@./+-]{1,400}\.[A-Za-z]\w{0,9}):(?![:/]|$)")
+_UNNUMBERED = re.compile(r"([\w@./+-]{1,400}\.[A-Za-z]\w{0,9}):(?![:/]|$| [A-Z])")
 _DIAGNOSTIC = re.compile(
     r"\d++[:\]] \S|(?:\d++:)? (?:(?:fatal )?error|warning|note|undefined reference|[A-Z]{1,4}\d{3,4})\b"
 )

@@ -34,6 +34,7 @@ _NOT_A_NAME = re.compile(
     r"\b(?:FAIL(?:ED|URE)?|ERROR|Failed|not ok(?: \d+)?|stdout)\b:?|^\s*+\d++\) |\bat (?:setup|teardown) of "
     r"|[(\[] *[\d.]+ ?(?:m?s|%)[)\]]|(?<!\S)(?:[^\w\s]|_)++(?!\S)"
 )
+_DIAGNOSTIC = re.compile(rf"^\s*+{PLACE.pattern}|\d\)?:? ?: (?:fatal )?(?i:error|warning)\b")
 _OPENS_ERROR = re.compile(r"(?i)\W*+(?:error|fatal)\b")
 _WORDY = re.compile(r"[^\W\d_]{2}")
 
@@ -140,6 +141,8 @@ class FindingReader:
         is_second = is_adjacent and len(record) == 1
         if signal in (Signal.FAILURE, Signal.PROGRESS, Signal.HEADING):
             return False
+        if head.startswith("│") and text.startswith("│"):
+            return True  # they stand in one box
         if is_test and is_adjacent and (_COMPARISON.match(text) or _LABEL.fullmatch(text)):
             return True
         if _CARETS.fullmatch(text) or (len(record) == 1 and _CARETS.fullmatch(self._text(line + 1))):
@@ -147,7 +150,7 @@ class FindingReader:
         if self._templates.signal(record[0]) == Signal.WARNING and _OPENS_ERROR.match(text):
             return False
         if indent(text) > indent(head):
-            is_diagnostic = signal <= Signal.WARNING and (PLACE.match(text.lstrip()) or POSITION_ALONE.match(text))
+            is_diagnostic = signal <= Signal.WARNING and (_DIAGNOSTIC.search(text) or POSITION_ALONE.match(text))
             is_place = len(record) == 1 and PLACE.search(text) is not None
             return is_test or (not is_diagnostic and (is_adjacent or is_place or len(record) > 1))
         if _EXCEPTION.match(text, indent(head)):
