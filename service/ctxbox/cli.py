@@ -24,6 +24,7 @@ COMMANDS = {
         "purge": "Erase what ctxbox holds of yours.",
         "audit": "List everyone's executions.",
         "fold": "Plan a fold. Claude Code's mod runs this itself.",
+        "archive": "Store what Codex has summarised. Its hooks run this.",
         "mcp": "Serve MCP on stdio. Agents start this themselves.",
     },
     "ctxbox.admin.commands": {

@@ -14,12 +14,16 @@ _APOSTROPHES = "'‘’‚‛"  # PowerShell takes each of these for a single qu
 
 
 def hook_command(programs: Programs, agent: str, *, always_succeeds: bool = True) -> str:
-    """The line that starts the hook. It means the same to sh, to Windows PowerShell and to PowerShell 7.
+    return command_line(programs.hook, agent, always_succeeds=always_succeeds)
+
+
+def command_line(program: str, argument: str, *, always_succeeds: bool = True) -> str:
+    """The line that starts a hook. It means the same to sh, to Windows PowerShell and to PowerShell 7.
 
     It ends with `exit 0`, so that a teammate without the client works on. Windows PowerShell cannot parse `||`.
-    The space before the semicolon is for cmd, which would otherwise take it for part of the agent's name.
+    The space before the semicolon is for cmd, which would otherwise take it for part of the argument.
     """
-    command = f"{_quoted(programs.hook)} {agent}"
+    command = f"{_quoted(program)} {argument}"
     return f"{command} ; exit 0" if always_succeeds else command
 
 
@@ -36,12 +40,15 @@ def _quoted(path: str) -> str:
     return root + slash + "".join(f'"{run}"' if run[0] in _APOSTROPHES else f"'{run}'" for run in runs)
 
 
-def command_hooks(programs: Programs, agent: str, matchers: Mapping[str, str]) -> tuple[Item, ...]:
-    """A group with one command hook for each event."""
+def command_hooks(
+    programs: Programs, agent: str, matchers: Mapping[str, str], **options: Mapping[str, object]
+) -> tuple[Item, ...]:
+    """A group with one command hook for each event. `options` has more keys for those of the events that it names."""
 
     def hook(event: str) -> object:
         timeout = 3 if event == "SessionEnd" else HOOK_TIMEOUT_SECONDS  # Codex allows no more there
-        return {"type": "command", "command": hook_command(programs, agent), "timeout": timeout}
+        command = hook_command(programs, agent)
+        return {"type": "command", "command": command, "timeout": timeout, **options.get(event, {})}
 
     return hook_groups(agent, matchers, hook)
 
@@ -49,13 +56,13 @@ def command_hooks(programs: Programs, agent: str, matchers: Mapping[str, str]) -
 def hook_groups(agent: str, matchers: Mapping[str, str], hook: Callable[[str], object]) -> tuple[Item, ...]:
     """In Claude Code's shape: for each event, a group with its matcher and its hook."""
     groups = {event: ({"matcher": m} if m else {}) | {"hooks": [hook(event)]} for event, m in matchers.items()}
-    return tuple(Item(("hooks", event), group, _is_hook_of(agent), "hooks") for event, group in groups.items())
+    return tuple(Item(("hooks", event), group, runs("ctxbox-hook", agent), "hooks") for event, group in groups.items())
 
 
 def hook_list(agent: str, matchers: Mapping[str, str], hook: Mapping[str, object]) -> tuple[Item, ...]:
     """For each event, the hook alone, which holds its matcher."""
     hooks = {event: {**hook, **({"matcher": m} if m else {})} for event, m in matchers.items()}
-    return tuple(Item(("hooks", event), each, _is_hook_of(agent)) for event, each in hooks.items())
+    return tuple(Item(("hooks", event), each, runs("ctxbox-hook", agent)) for event, each in hooks.items())
 
 
 def server_entry(table: str, programs: Programs, **extra: object) -> Member:
@@ -71,11 +78,13 @@ def starts_bridge(entry: object) -> bool:
             return False
 
 
-def _is_hook_of(agent: str) -> Callable[[object], bool]:
+def runs(program: str, argument: str) -> Callable[[object], bool]:
+    """A test of whether a hook's entry runs this program of ours, with this argument."""
+
     def is_ours(entry: object) -> bool:
         command = text(entry, "command") if isinstance(entry, Mapping) else ""
-        found = re.fullmatch(rf"(?:& )?(.+) {agent}(?: ?(?:;|\|\|) exit 0)?", command)  # as any release wrote it
-        return found is not None and _names(found[1], "ctxbox-hook")
+        found = re.fullmatch(rf"(?:& )?(.+) {argument}(?: ?(?:;|\|\|) exit 0)?", command)  # as any release wrote it
+        return found is not None and _names(found[1], program)
 
     return is_ours
 

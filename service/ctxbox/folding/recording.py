@@ -1,8 +1,8 @@
 """A conversation as an agent's transcript records it. Each agent's folder has the reader of its transcript."""
 
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from ctxbox.folding.history import Item, Json
@@ -19,6 +19,8 @@ class Request:
 @dataclass(frozen=True)
 class Compacted:
     """The agent compacted here. The items before this are what it summarised."""
+
+    kept: Sequence[Item] = field(default=(), compare=False)  # its history from here on starts with these, if recorded
 
 
 Recorded = Item | Request | Compacted

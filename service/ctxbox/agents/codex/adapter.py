@@ -5,7 +5,7 @@ import re
 
 from ctxbox import shell
 from ctxbox.agents import common_hooks, launching
-from ctxbox.agents.codex import DIALECT, gateway, trust
+from ctxbox.agents.codex import DIALECT, archiving, gateway, trust
 from ctxbox.agents.contract import (
     Abilities,
     Agent,
@@ -14,6 +14,7 @@ from ctxbox.agents.contract import (
     Checkout,
     ConfigFile,
     Fields,
+    Item,
     OffSwitch,
     ParsedEvent,
     Programs,
@@ -43,6 +44,8 @@ _TRUST_VARIABLES = ["CTXBOX_CA_FILE", "SSL_CERT_FILE", "SSL_CERT_DIR"]
 _FORWARDED_VARIABLES = [*_LOGIN_VARIABLES, *_TRUST_VARIABLES, *_PROXY_VARIABLES]
 _CODE_MODE_CALL = "exec-"
 _LIMIT = Limit(40_000)
+_ROOM_FOR_INDEX = {"additionalContextLimit": archiving.CONTEXT_LIMIT_TOKENS}
+_ARCHIVE_SECONDS = 30  # a backstop: the command gives up on a silent server sooner
 
 
 def _read(event: Fields, checkout: Checkout) -> ParsedEvent:
@@ -118,10 +121,23 @@ def _configs(programs: Programs) -> tuple[ConfigFile, ...]:
         default_tools_approval_mode="approve",
         tools={"ctx_fetch_and_index": {"approval_mode": "prompt"}},  # a URL can carry data out
     )
+    hooks = launching.command_hooks(programs, "codex", _MATCHERS, PostToolUse=_ROOM_FOR_INDEX)
     return (
         ConfigFile(".codex/config.toml", (server,)),
-        ConfigFile(".codex/hooks.json", launching.command_hooks(programs, "codex", _MATCHERS)),
+        ConfigFile(".codex/hooks.json", hooks + _archive_hooks(programs)),
     )
+
+
+def _archive_hooks(programs: Programs) -> tuple[Item, ...]:
+    """A program of their own, so that the snapshot arrives whatever becomes of the archive."""
+    command = launching.command_line(programs.ctxbox, "archive")
+    hook = {"type": "command", "command": command, "timeout": _ARCHIVE_SECONDS}
+    groups = {
+        "SessionStart": {"matcher": "compact", "hooks": [hook | _ROOM_FOR_INDEX]},
+        "PostCompact": {"hooks": [hook]},  # for subagents, which get no SessionStart
+    }
+    is_ours = launching.runs("ctxbox", "archive")
+    return tuple(Item(("hooks", event), group, is_ours, "hooks", name="archive") for event, group in groups.items())
 
 
 _SETTINGS = (".codex/config.toml", "~/.codex/config.toml")

@@ -26,7 +26,7 @@ def _read(records: Iterable[Json]) -> list[Recorded]:
     for record in records:
         payload = record.get("payload") or {}
         if record.get("type") == "compacted":
-            recorded.append(Compacted())
+            recorded.append(Compacted([read_item(kept) for kept in payload.get("replacement_history") or ()]))
             is_in_response = False
         elif record.get("type") == "response_item":
             item = read_item(payload)

@@ -1,7 +1,12 @@
-"""A session is owed a snapshot from a compaction or a resume on, until an event has carried one to the model."""
+"""A session is owed a snapshot from a compaction or a resume on, until an event has carried one to the model.
+
+A subagent of Codex's is owed its index in the same way.
+"""
+
+import json
 
 from ctxbox.agents.dialect import Dialect
-from ctxbox.client.hook.markers import Markers, remove_old_session_markers
+from ctxbox.client.hook.markers import Markers, remove_old_session_markers, session_markers, short_digest
 
 _CARRIERS = ("UserPromptSubmit", "PostToolUse", "PostToolUseFailure")
 
@@ -61,3 +66,36 @@ class OwedSnapshot:
         if self._may_be_ignored:
             return is_first
         return is_first or not was_silent or self._name == "UserPromptSubmit"
+
+
+class OwedIndex:
+    """The index that `ctxbox archive` has left for the subagent whose event this is."""
+
+    def __init__(self, agent: str, event: dict[str, object]) -> None:
+        self._markers = session_markers(agent, event)
+        self._name = f"index.{short_digest(str(event['agent_id']))}"
+
+    def keep(self, text: str) -> None:
+        self._markers.write(self._name, text)
+
+    def take(self) -> str:
+        """The index, or nothing. Of several events at once, one gets it."""
+        text = self._markers.read(self._name).decode()
+        return text if text and self._markers.take(self._name) else ""
+
+
+def with_owed_index(reply: str, agent: str, event: dict[str, object]) -> str:
+    """The reply to an event, with the index if this is a subagent's first tool result since it compacted."""
+    if event.get("agent_id") and event.get("hook_event_name") == "PostToolUse":
+        return with_context(reply, event, OwedIndex(agent, event).take())
+    return reply
+
+
+def with_context(reply: str, event: dict[str, object], text: str) -> str:
+    """The reply with this text for the model, ahead of any that it has."""
+    if not text:
+        return reply
+    fields = json.loads(reply or "{}")
+    specific = fields.setdefault("hookSpecificOutput", {"hookEventName": event["hook_event_name"]})
+    specific["additionalContext"] = f"{text}\n\n{specific.get('additionalContext', '')}".rstrip()
+    return json.dumps(fields)

@@ -1,0 +1,48 @@
+"""Stores what Codex has summarised on the server, and returns the text that restores it."""
+
+from functools import partial
+
+from ctxbox.agents.codex import archiving
+from ctxbox.agents.codex.transcript import read_transcript
+from ctxbox.client.credentials import Login
+from ctxbox.client.gateway.saved_folds import SavedFolds, folds_of
+from ctxbox.client.http.connection import Server
+from ctxbox.client.server_archive import ServerArchive
+from ctxbox.folding import compaction
+from ctxbox.folding.archive import Batch, Receipt
+from ctxbox.folding.folds import UNFOLDED, Fold
+from ctxbox.folding.history import History
+from ctxbox.git.project import checkout_root, project_id
+
+
+class _RememberingArchive(ServerArchive):
+    """Remembers the text of each number that it stores."""
+
+    def __init__(self, server: Server, folder: str, session: str, subagent: str) -> None:
+        super().__init__(server, folder, "codex", session, subagent)
+        self.stored: dict[int, str] = {}
+
+    def store(self, batch: Batch) -> Receipt:
+        receipt = super().store(batch)
+        numbered = zip(receipt.numbers, batch.entries, strict=True)
+        self.stored |= {number: entry.text for number, entry in numbered if number}
+        return receipt
+
+
+def archive_transcript(login: Login, path: str, folder: str, session: str, subagent: str) -> str:
+    """Raises a `CtxboxError` or an `OSError` that says why nothing was stored."""
+    saved = folds_of(project_id(checkout_root(folder)))
+    with open(path, "rb") as transcript:
+        due = archiving.backlog(read_transcript(transcript), partial(_gateway_fold, saved, session))
+    archive = _RememberingArchive(Server(login), folder, session, subagent)
+    try:
+        index = compaction.archive_all(due.history, archive, earlier_index=due.earlier_index)
+    except compaction.CannotFoldError:  # two compactions with no work between them
+        return due.earlier_index
+    return archiving.restored_text(index, due, archive.stored)
+
+
+def _gateway_fold(saved: SavedFolds, session: str, history: History) -> Fold:
+    """A fold that a fork has only inherited may expire with its parent, so it does not count."""
+    found = saved.find(history, session)
+    return UNFOLDED if found.is_inherited else found.fold

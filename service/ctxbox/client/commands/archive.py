@@ -1,0 +1,56 @@
+"""`ctxbox archive`."""
+
+import json
+import sys
+from typing import Any
+
+import click
+
+from ctxbox.base.errors import CtxboxError, InvalidInputError, UnavailableError
+from ctxbox.client.credentials import load_login
+from ctxbox.client.hook.owed_snapshot import OwedIndex, with_context
+from ctxbox.client.hook.spool import Spool
+from ctxbox.config.project import load_project_config
+from ctxbox.git.project import checkout_root
+
+
+@click.command("archive")
+def command() -> None:
+    """Store what Codex has summarised, and restore its index. Codex runs this, with a hook's event on standard input."""
+    try:
+        event = {} if sys.stdin.isatty() else dict(json.load(sys.stdin.buffer))
+        name = event["hook_event_name"]
+    except (ValueError, TypeError, KeyError):
+        raise InvalidInputError("this command is for a hook of Codex's, which `ctxbox init` installs") from None
+    try:
+        if event.get("agent_id"):
+            _keep_for_subagent(event)
+        elif name == "SessionStart" and (text := _archive(event)):
+            print(with_context("", event, text))
+    except Exception as error:  # whatever stops it, Codex goes on with its summary and the snapshot
+        is_expected = isinstance(error, CtxboxError | OSError)  # the text of others could quote the conversation
+        cause = error if is_expected else f"it did not understand this Codex ({type(error).__name__})"
+        message = f"ctxbox did not archive this compaction, and will try again at the next: {cause}"
+        print(json.dumps({"systemMessage": message}))
+
+
+def _keep_for_subagent(event: dict[str, Any]) -> None:
+    """No event that can speak to a subagent follows its compaction, so its next tool result carries the index."""
+    owed = OwedIndex("codex", event)
+    owed.take()  # an older one, given now, would pass for the index of this compaction
+    if text := _archive(event):
+        owed.keep(text)
+
+
+def _archive(event: dict[str, Any]) -> str:
+    """The text for the model, or nothing if the archive is off."""
+    folder = event["cwd"]
+    login = load_login()
+    transcript = event["transcript_path"]  # null in a session that Codex does not record
+    if login is None or transcript is None or not load_project_config(checkout_root(folder)).fold:
+        return ""
+    if Spool(login).was_silent_recently():
+        raise UnavailableError(f"{login.url} does not answer")
+    from ctxbox.client.codex_archive import archive_transcript  # slow to import, and often not needed
+
+    return archive_transcript(login, transcript, folder, event["session_id"], event.get("agent_id") or "")
