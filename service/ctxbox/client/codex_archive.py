@@ -19,7 +19,7 @@ class _RememberingArchive(ServerArchive):
     """Remembers the text of each number that it stores."""
 
     def __init__(self, server: Server, folder: str, session: str, subagent: str) -> None:
-        super().__init__(server, folder, "codex", session, subagent)
+        super().__init__(server, folder, "codex", session, subagent, is_archive=True)
         self.stored: dict[int, str] = {}
 
     def store(self, batch: Batch) -> Receipt:

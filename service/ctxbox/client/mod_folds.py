@@ -1,7 +1,9 @@
 """What Claude Code's mod needs of the server: to store a fold, and to keep one that a session has inherited."""
 
+from dataclasses import asdict
 from typing import Any
 
+from ctxbox.agents.claude_code.folding.baseline import baseline_of
 from ctxbox.agents.claude_code.folding.planner import plan_fold
 from ctxbox.client.gateway.fold_files import purge_folds
 from ctxbox.client.http.connection import Server, require_login
@@ -11,7 +13,8 @@ from ctxbox.folding.index import handle_in
 
 def answer_compaction(request: dict[str, Any], *, with_summary: bool) -> dict[str, Any]:
     """Raises a `CtxboxError` that says why there is no fold."""
-    plan, folded = plan_fold(request, _archive(request), with_summary=with_summary)
+    archive = _archive(request, baseline=asdict(baseline_of(request, with_summary=with_summary)))
+    plan, folded = plan_fold(request, archive, with_summary=with_summary)
     answer = {"plan": plan, "summary": with_summary}
     if request["subagent"]:
         return answer
@@ -32,6 +35,7 @@ def keep_inherited(request: dict[str, Any]) -> dict[str, Any]:
     return {"notice": "The ctxbox server no longer has this session's folded calls, so Claude cannot read them back."}
 
 
-def _archive(request: dict[str, Any]) -> ServerArchive:
+def _archive(request: dict[str, Any], **details: object) -> ServerArchive:
     server = Server(require_login())
-    return ServerArchive(server, request["folder"], "claude-code", request["session"], request.get("subagent", ""))
+    subagent = request.get("subagent", "")
+    return ServerArchive(server, request["folder"], "claude-code", request["session"], subagent, **details)

@@ -15,17 +15,18 @@ _ANSWER_SECONDS = 15
 class ServerArchive(ConversationScreen):
     """The archive of one session, or of one of its subagents. It raises a `CtxboxError` while the server is away.
 
-    `folder` is where the agent was started, and `session` is the id that the agent's hooks report.
+    `folder` is where the agent was started, and `session` is the id that the agent's hooks report. `details`
+    go with each fold, for the statistics: a mod's `baseline`, or `is_archive`.
     """
 
-    def __init__(self, server: Server, folder: str, agent: str, session: str, subagent: str = "") -> None:
+    def __init__(self, server: Server, folder: str, agent: str, session: str, subagent: str = "", **details: object) -> None:
         super().__init__(folder)
         self._server = server
         self._session_fields = {"agent": agent, "session": session}
-        self._subagent = subagent
+        self._fold_fields = {"subagent": subagent, **details}
 
     def store(self, batch: Batch) -> Receipt:
-        answer = self._call("/v1/folds", batch=asdict(batch), subagent=self._subagent)
+        answer = self._call("/v1/folds", _ANSWER_SECONDS, batch=asdict(batch), **self._fold_fields)
         return Receipt(answer["handle"], answer["numbers"], answer["index"])
 
     def holds(self, handle: str) -> bool:

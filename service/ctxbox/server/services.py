@@ -83,7 +83,7 @@ class Services:
         self.offload = Offload(self.output_store, workers)
         self.warming = Warming(runner, self.executions, self.background, idle_seconds=settings.pool_idle_seconds)
         self.executor = Executor(runner, admission, settings, self._record, self.warming.note_job)
-        self.statistics = Statistics(self.savings, self._bookkeeping)
+        self.statistics = Statistics(database, self.savings, self._bookkeeping)
 
         self.scripts = Scripts(self.executor, self.offload, self.output_store)
         self.batches = Batches(self.executor, self.offload, self.output_store)

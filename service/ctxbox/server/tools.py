@@ -124,7 +124,7 @@ TOOLS: tuple[Tool[Any], ...] = (
     ),
     Tool(
         name="ctx_stats",
-        description="Net bytes saved.",
+        description="Tokens and bytes saved.",
         arguments=StatsRequest,
         use_case=lambda services: services.statistics.describe,
     ),

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
-from datetime import datetime
+from dataclasses import asdict, fields
 from typing import Any
 
 from ctxbox.base.documents import Owner
 from ctxbox.folding.archive import Entry, EntryKind
+from ctxbox.folding.gain.conversations import Baseline, ContextSize
 from ctxbox.folding.ledger import StoredFold
 from ctxbox.store.database import Database
 from ctxbox.store.queries import load_queries
@@ -17,26 +17,6 @@ _KEPT_SIZES = 5000
 _CHAIN_BYTES = 16 * 2**20  # of records, which is about 40,000 calls. An older fold is read by its own handle
 
 
-@dataclass(frozen=True)
-class ContextSize:
-    """Of one model request."""
-
-    sent_at: datetime
-    sent_tokens: int
-    kept_out_tokens: int
-    is_fold: bool
-
-
-@dataclass(frozen=True)
-class FoldSize:
-    """What one fold did to a conversation. The tokens are estimates, without the system prompt and the tools."""
-
-    folded_at: datetime
-    subagent: str
-    tokens_before: int
-    tokens_after: int
-
-
 async def chain(database: Database, owner: Owner, handle: str) -> list[StoredFold]:
     """The fold with this handle and all before it, oldest first. Empty if there is no such fold."""
     rows = await database.fetch(_SQL["chain"], {**asdict(owner), "handle": handle, "limit_bytes": _CHAIN_BYTES})
@@ -44,7 +24,7 @@ async def chain(database: Database, owner: Owner, handle: str) -> list[StoredFol
 
 
 async def add(
-    database: Database, folds: Sequence[StoredFold], subagent: str, tokens_before: int, tokens_after: int
+    database: Database, folds: Sequence[StoredFold], subagent: str, tokens_before: int, tokens_after: int, baseline: Baseline | None
 ) -> None:
     """Record the last of these folds, whose text is stored already."""
     entries = [{name: value for name, value in vars(entry).items() if value} for entry in folds[-1].entries]
@@ -54,6 +34,7 @@ async def add(
         "subagent": subagent,
         "tokens_before": tokens_before,
         "tokens_after": tokens_after,
+        "baseline": json.dumps(asdict(baseline)) if baseline else None,
         "entries": json.dumps(entries, ensure_ascii=False),
     }
     await database.fetch(_SQL["add"], parameters)
@@ -63,10 +44,6 @@ async def hold(database: Database, owner: Owner, session_id: int, handles: Seque
     """Keep these folds for as long as this session lasts. Returns whether the server has them all."""
     (row,) = await database.fetch(_SQL["hold"], {**asdict(owner), "session_id": session_id, "handles": list(handles)})
     return bool(row["count"] == len(handles))
-
-
-async def list_folds(database: Database, session_id: int) -> list[FoldSize]:
-    return [FoldSize(**row) for row in await database.fetch(_SQL["sizes_of_folds"], {"session_id": session_id})]
 
 
 async def add_sizes(database: Database, session_id: int, sizes: Sequence[ContextSize]) -> None:

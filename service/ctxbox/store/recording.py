@@ -8,6 +8,8 @@ from uuid import UUID
 
 from ctxbox.sessions.events import Category, Event
 from ctxbox.store.database import Connection, Database
+from ctxbox.folding.gain.conversations import StepKind
+from ctxbox.store.gain import add_steps
 from ctxbox.store.queries import load_queries
 
 _QUERIES = load_queries("recording") | load_queries("forks")
@@ -32,6 +34,7 @@ class OpenSession:
     recent: list[Event]
     compactions: int = 0
     added: list[tuple[datetime, Event]] = field(default_factory=list)
+    steps: list[tuple[str, StepKind]] = field(default_factory=list)  # each with its subagent
 
 
 class SessionWriter:
@@ -61,6 +64,8 @@ class SessionWriter:
             keys=[event.key for event in events],
             states=[event.state for event in events],
         )
+        if session.steps:
+            await add_steps(self._connection, session.id, session.steps)
 
     async def inherit(self, fork: OpenSession, parent: SessionKey) -> None:
         """Give a fork a copy of its parent's events."""

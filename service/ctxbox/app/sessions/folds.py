@@ -14,6 +14,7 @@ from ctxbox.base.errors import InvalidInputError
 from ctxbox.base.text import clean, size
 from ctxbox.folding import index, ledger
 from ctxbox.folding.archive import Batch, Entry, Receipt
+from ctxbox.folding.gain.conversations import Baseline, ContextSize
 from ctxbox.folding.ledger import StoredFold
 from ctxbox.outputs.output_store import OutputStore, is_handle
 from ctxbox.redaction import redact
@@ -41,7 +42,7 @@ class Folds:
         self._offload = offload
         self._lookup = lookup
 
-    async def store(self, named: NamedSession, batch: Batch, subagent: str) -> Receipt:
+    async def store(self, named: NamedSession, batch: Batch, subagent: str, baseline: Baseline | None) -> Receipt:
         """Store a fold as one text, and return the index of it and of the folds before it."""
         owner, session_id = await self._open(named)
         earlier = await folds.chain(self._database, owner, index.handle_in(batch.earlier_index))
@@ -53,7 +54,7 @@ class Folds:
         chain = [*earlier, StoredFold(stored.handle, layout.entries)]
         receipt = await asyncio.to_thread(ledger.receipt, batch, layout, chain)
         tokens_after = batch.tokens_staying + round(size(receipt.index) / batch.bytes_per_token)
-        await folds.add(self._database, chain, clean(subagent), batch.tokens_before, tokens_after)
+        await folds.add(self._database, chain, clean(subagent), batch.tokens_before, tokens_after, baseline)
         await folds.hold(self._database, owner, session_id, [fold.handle for fold in earlier])
         return receipt
 
@@ -82,7 +83,7 @@ class Folds:
         chain = await folds.chain(self._database, owner, clean(handle))
         return await folds.hold(self._database, owner, session_id, [fold.handle for fold in chain] or [clean(handle)])
 
-    async def add_sizes(self, named: NamedSession, sizes: Sequence[folds.ContextSize]) -> None:
+    async def add_sizes(self, named: NamedSession, sizes: Sequence[ContextSize]) -> None:
         _, session_id = await self._open(named)
         await folds.add_sizes(self._database, session_id, sizes)
 

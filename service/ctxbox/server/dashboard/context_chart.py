@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ctxbox.server.dashboard.chart import round_step
-from ctxbox.store.folds import ContextSize
+from ctxbox.folding.gain.conversations import ContextSize
 
 _MAX_GRID_STEPS = 4
 _TIME_LABELS = 4

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from markupsafe import Markup, escape
 
+from ctxbox.base.savings import rough
 from ctxbox.base.text import counted
 from ctxbox.git.identity import project_name
 
@@ -13,6 +14,11 @@ _MINUS, _GAP = "\N{MINUS SIGN}", "\N{NO-BREAK SPACE}"
 
 def number(value: int) -> str:
     return f"{value:,}".replace("-", _MINUS)
+
+
+def tokens(count: int) -> str:
+    """An estimate, to three figures."""
+    return rough(count).replace("-", _MINUS)
 
 
 def size(byte_count: int) -> str:
@@ -40,4 +46,4 @@ def verbatim(text: str) -> Markup:
     return escape(text).replace("\r", Markup("&#13;"))
 
 
-FILTERS = (number, size, counted, duration, moment, project_name, folder_name, verbatim)
+FILTERS = (number, tokens, size, counted, duration, moment, project_name, folder_name, verbatim)

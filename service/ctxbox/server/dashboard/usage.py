@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ctxbox.base.errors import DeniedError
-from ctxbox.base.savings import METHOD
+from ctxbox.base.savings import GAIN_METHOD, METHOD
 from ctxbox.server.dashboard.chart import lay_out
 from ctxbox.server.dashboard.paging import Paging
 from ctxbox.server.dashboard.rendering import page, render
@@ -66,6 +66,8 @@ async def overview(request: Request) -> Response:
         period=period,
         project=scope.project,
         projects=await reports.projects(database, user_id, period=period.length, limit=_MAX_PROJECTS),
+        gain=await services.statistics.gain(user_id, scope.project, period.length),
+        gain_method=GAIN_METHOD,
         totals=totals,
         chart=lay_out(over_time),
         method=METHOD,

@@ -12,7 +12,8 @@ from starlette.routing import Route
 from ctxbox.app.sessions.folds import NamedSession
 from ctxbox.folding.archive import MAX_BATCH_ENTRIES, MAX_CONTEXT_SIZES, Batch
 from ctxbox.server.requests import caller_of, read_model, services_of
-from ctxbox.store.folds import ContextSize
+from ctxbox.folding.gain.conversations import ContextSize, Baseline
+from ctxbox.base.text import size
 
 _Tokens = Annotated[int, Field(ge=0, lt=2**31)]
 
@@ -28,6 +29,18 @@ class _Session(BaseModel):
 class _Fold(_Session):
     batch: Batch
     subagent: str = Field("", max_length=200)
+    baseline: Baseline | None = None
+    is_archive: bool = False  # the index is added to the agent's own summary, and takes the place of nothing
+
+    @field_validator("baseline")
+    @classmethod
+    def _is_possible(cls, baseline: Baseline | None) -> Baseline | None:
+        if baseline is None:
+            return None
+        counts = (baseline.fixed_tokens + 1, baseline.limit_tokens, baseline.calls_per_request, baseline.requests)
+        if not all(1 <= count < 2**30 for count in counts):
+            raise ValueError("a count is out of range")
+        return baseline
 
     @field_validator("batch")
     @classmethod
@@ -58,7 +71,11 @@ class _Sizes(_Session):
 
 async def _store(request: Request) -> Response:
     given = await read_model(request, _Fold)
-    receipt = await services_of(request).folds.store(given.named_by(request), given.batch, given.subagent)
+    services = services_of(request)
+    receipt = await services.folds.store(given.named_by(request), given.batch, given.subagent, given.baseline)
+    if given.is_archive:
+        attribution = services.lookup.of_request(caller_of(request))
+        services.statistics.count_overhead(attribution, "restored indexes", size(receipt.index))
     return JSONResponse(asdict(receipt))
 
 

@@ -16,9 +16,14 @@ class _Period(BaseModel):
 
 
 async def _stats(request: Request) -> Response:
-    caller, days = caller_of(request), read_query(request, _Period).days
-    totals = await services_of(request).savings.totals(caller.identity.user_id, caller.project, timedelta(days=days))
-    return JSONResponse({"days": days, "totals": list(map(vars, totals))})
+    caller = caller_of(request)
+    services = services_of(request)
+    days = read_query(request, _Period).days
+    scope = (caller.identity.user_id, caller.project, timedelta(days=days))
+    gain = await services.statistics.gain(*scope)
+    totals = await services.savings.totals(*scope)
+    folding = {"net_tokens": gain.net_tokens, **vars(gain)}
+    return JSONResponse({"days": days, "estimated_gain": folding, "totals": list(map(vars, totals))})
 
 
 ROUTES = [Route("/v1/stats", _stats)]

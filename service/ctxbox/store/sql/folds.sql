@@ -12,9 +12,9 @@ SELECT handle, entries FROM chain JOIN documents ON id = document_id ORDER BY id
 -- name: add
 -- Records the fold whose text has this handle, unless it is recorded already. The record counts towards the quota.
 WITH added AS (
-    INSERT INTO folds (document_id, parent_id, subagent, tokens_before, tokens_after, entries)
+    INSERT INTO folds (document_id, parent_id, subagent, tokens_before, tokens_after, entries, baseline)
     SELECT id, (SELECT document_id FROM folds JOIN documents ON id = document_id WHERE handle = %(parent)s),
-        %(subagent)s, %(tokens_before)s, %(tokens_after)s, %(entries)s::json
+        %(subagent)s, %(tokens_before)s, %(tokens_after)s, %(entries)s::json, %(baseline)s::json
     FROM documents WHERE handle = %(handle)s
     ON CONFLICT DO NOTHING
     RETURNING document_id, octet_length(entries::text) AS bytes
@@ -32,11 +32,6 @@ WITH held AS (
     ON CONFLICT DO NOTHING
 )
 SELECT count(session_id) AS count FROM held;
-
--- name: sizes_of_folds
--- A session's folds, oldest first.
-SELECT stored_at AS folded_at, subagent, tokens_before, tokens_after
-FROM folds JOIN documents ON id = document_id WHERE session_id = %(session_id)s ORDER BY id;
 
 -- name: add_sizes
 -- Adds those that are new, and drops the oldest beyond the limit. Nothing, if the session has just been erased.

@@ -18,6 +18,7 @@ let isAttended = false
 let hasBegun = false
 let mayLower = true // false from a failed fold until one succeeds
 let mayFoldEarly = true // the same, for a fold ahead of the window
+let ownWindow // Claude Code's, or the user's: what folding's gain is measured against
 let usualWindow // ours while no early fold is due; undefined where Claude Code's own applies
 const rowsAfterLastFold = new Map() // by subagent, and under undefined for the main conversation
 const unfolded = new Set() // running subagents that could not be folded. All share one window
@@ -112,6 +113,7 @@ async function chooseWindow($) {
   if (!settings.window || !mayLower) return
   const { context, promptCache } = await $.session.usage({ breakdown: "summary" })
   const { autocompactSource, rawMaxTokens } = context.breakdown
+  ownWindow = rawMaxTokens
   const isUsersChoice =
     ["env", "settings"].includes(autocompactSource) || (await $.env.get("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"))
   if (isUsersChoice || !autocompactSource) return
@@ -146,6 +148,7 @@ async function fold($, e, isEarly) {
     trigger: e.trigger,
     rowsAfterLastFold: rowsAfterLastFold.get(e.agentId) ?? 0,
     window: breakdown.rawMaxTokens,
+    ownWindow,
     categories: breakdown.categories,
     rows: e.messages.map((row) => ({
       role: row.role,
