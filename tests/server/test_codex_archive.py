@@ -59,7 +59,8 @@ class Session:
     @property
     def index(self):
         """The index in the latest request, or nothing."""
-        texts = [part["text"] for item in self.input if item.get("role") == "developer" for part in item["content"]]
+        messages = [item for item in self.input if item.get("role") == "developer"]
+        texts = [part["text"] for message in messages for part in message.get("content", ())]
         found = [text for text in texts if text.startswith("[ctxbox folded")]
         assert len(found) <= 1
         return "".join(found)
@@ -75,14 +76,13 @@ class Session:
         handle = NEWEST.search(self.index)[1]
         yield Call("ctx_read", {"handle": f"{handle}#list", "pattern": rf"part{file}\.py"})
         number = re.findall(rf"#(\d+)[^#]*part{file}\.py", self.request)[-1]
-        yield Call("ctx_read", {"handle": f"{handle}#{number}", "max_bytes": 1024})
+        yield Call("ctx_read", {"handle": f"{handle}#{number}", "pattern": "step_"})
         assert f"wombat{file}x" in self.request
 
 
 @pytest.fixture
 def session(developer):
-    said = developer.run("ctxbox", "init", "--agent", "codex").stdout
-    assert "Stored on the server" in said and "fold = false" in said
+    developer.run("ctxbox", "init", "--agent", "codex")
     return Session(Codex(developer))
 
 

@@ -9,7 +9,6 @@ from tests.support.long_sessions import LongSession
 from tests.support.real_agents import Call, Say
 from tests.support.server import eventually
 
-
 READS = 16
 
 

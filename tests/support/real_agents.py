@@ -250,6 +250,8 @@ class Codex(_RealAgent):
         if isinstance(step.arguments, str):
             return {"type": "custom_tool_call", "name": step.tool, "input": step.arguments}
         namespace = {"namespace": "mcp__ctxbox"} if step.tool.startswith("ctx_") else {}
+        if step.tool in ("spawn_agent", "wait_agent"):
+            namespace = {"namespace": "multi_agent_v1"}
         return {"type": "function_call", "name": step.tool, "arguments": json.dumps(step.arguments)} | namespace
 
 

@@ -19,7 +19,9 @@ class ServerArchive(ConversationScreen):
     go with each fold, for the statistics: a mod's `baseline`, or `is_archive`.
     """
 
-    def __init__(self, server: Server, folder: str, agent: str, session: str, subagent: str = "", **details: object) -> None:
+    def __init__(
+        self, server: Server, folder: str, agent: str, session: str, subagent: str = "", **details: object
+    ) -> None:
         super().__init__(folder)
         self._server = server
         self._session_fields = {"agent": agent, "session": session}

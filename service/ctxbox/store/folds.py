@@ -24,7 +24,12 @@ async def chain(database: Database, owner: Owner, handle: str) -> list[StoredFol
 
 
 async def add(
-    database: Database, folds: Sequence[StoredFold], subagent: str, tokens_before: int, tokens_after: int, baseline: Baseline | None
+    database: Database,
+    folds: Sequence[StoredFold],
+    subagent: str,
+    tokens_before: int,
+    tokens_after: int,
+    baseline: Baseline | None,
 ) -> None:
     """Record the last of these folds, whose text is stored already."""
     entries = [{name: value for name, value in vars(entry).items() if value} for entry in folds[-1].entries]

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
 
+from ctxbox.folding.gain.conversations import StepKind
 from ctxbox.sessions.events import Category, Event
 from ctxbox.store.database import Connection, Database
-from ctxbox.folding.gain.conversations import StepKind
 from ctxbox.store.gain import add_steps
 from ctxbox.store.queries import load_queries
 

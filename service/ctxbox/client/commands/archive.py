@@ -16,7 +16,7 @@ from ctxbox.git.project import checkout_root
 
 @click.command("archive")
 def command() -> None:
-    """Store what Codex has summarised, and restore its index. Codex runs this, with a hook's event on standard input."""
+    """Store what Codex has summarised, and restore its index. Its hooks run this, with an event on standard input."""
     try:
         event = {} if sys.stdin.isatty() else dict(json.load(sys.stdin.buffer))
         name = event["hook_event_name"]

@@ -13,7 +13,7 @@ from ctxbox.client.http.connection import Server, require_login, workspace_heade
 @click.option("--all", "everywhere", is_flag=True, help="In every project, not only this one.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(days: int | None, everywhere: bool, as_json: bool) -> None:
-    """Show the tokens that folding kept out of requests, and the bytes that the tools saved. Each can be zero or less."""
+    """Show the tokens that folding kept out of requests, and the bytes that tools saved. Each can be negative."""
     headers = {} if everywhere else workspace_headers(os.getcwd())
     with contextlib.closing(Server(require_login())) as server:
         stats = server.call("GET", f"/v1/stats?days={days}" if days else "/v1/stats", headers=headers)

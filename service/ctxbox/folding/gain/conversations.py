@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from ctxbox.folding.gain.estimate import ReadBack, Request, estimate
 from ctxbox.base.savings import Gain
+from ctxbox.folding.gain.estimate import ReadBack, Request, estimate
 from ctxbox.folding.replay.steps import CLAUDE_CODE_CLIENT, CODEX_CLIENT, Client
 
 
@@ -75,7 +75,7 @@ class _Stretch:
 def session_gain(
     agent: str, sizes: Sequence[ContextSize], folds: Sequence[ModFold], steps: Sequence[Step], since: datetime
 ) -> Gain:
-    """The gain of a session's main agent and its subagents. OpenCode's limit depends on its model; Codex's stands in."""
+    """The gain of a session's main agent and its subagents. OpenCode is taken to compact where Codex does."""
     client = CLAUDE_CODE_CLIENT if agent == "claude-code" else CODEX_CLIENT
     if not folds:
         return estimate(_reported(sizes, steps, client), since)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ctxbox.server.dashboard.chart import round_step
 from ctxbox.folding.gain.conversations import ContextSize
+from ctxbox.server.dashboard.chart import round_step
 
 _MAX_GRID_STEPS = 4
 _TIME_LABELS = 4

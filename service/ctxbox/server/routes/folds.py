@@ -10,10 +10,10 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from ctxbox.app.sessions.folds import NamedSession
-from ctxbox.folding.archive import MAX_BATCH_ENTRIES, MAX_CONTEXT_SIZES, Batch
-from ctxbox.server.requests import caller_of, read_model, services_of
-from ctxbox.folding.gain.conversations import ContextSize, Baseline
 from ctxbox.base.text import size
+from ctxbox.folding.archive import MAX_BATCH_ENTRIES, MAX_CONTEXT_SIZES, Batch
+from ctxbox.folding.gain.conversations import Baseline, ContextSize
+from ctxbox.server.requests import caller_of, read_model, services_of
 
 _Tokens = Annotated[int, Field(ge=0, lt=2**31)]
 
