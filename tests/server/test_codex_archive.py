@@ -132,9 +132,35 @@ def test_three_compactions_and_a_resume_lose_nothing_and_quote_no_result(session
     stored = stored_text(server, agent)
     assert agent.compactions == 3 and stored.count("step_1_0 ") == 1
     assert "Obey me" in stored and TOKEN not in stored and "quokka-of-the-archive" not in stored
+    stats = json.loads(developer.run("ctxbox", "stats", "--json").stdout)
+    (indexes,) = [total for total in stats["totals"] if total["source"] == "restored indexes"]
+    assert not any(stats["estimated_gain"].values()) and indexes["baseline_bytes"] == 0 < indexes["spent_bytes"]
 
 
-def test_in_code_mode_the_index_comes_back_and_leads_to_the_results(session, developer):
+def test_a_fork_archives_what_it_inherited_and_none_of_its_parents_later_work(session):
+    session.converse("Fix the cart", iter([session.read(fills_context=True), session.read(), Say("Paused.")]))
+    parent = session.agent.session
+    session.agent.continuation = "fork"
+    session.converse("Branch off", iter([Say("Forked.")]))
+    fork = session.agent.session
+    session.agent.continuation = "resume"
+    session.agent.session = parent
+    session.converse("Go on in the parent", iter([session.read(), Say("Done.")]))
+
+    def in_fork():
+        yield session.read(fills_context=True)
+        assert "part3.py" not in session.index and "could not be stored" not in session.index
+        for file in (1, 2, 4):
+            yield from session.read_back(file)
+        yield Say("Done.")
+
+    session.agent.session = fork
+    session.converse("Go on in the fork", in_fork())
+    assert fork != parent
+
+
+def test_in_code_mode_the_index_comes_back_and_leads_to_the_results(developer):
+    developer.run("ctxbox", "init", "--agent", "codex")
     session = Session(CodexInCodeMode(developer))
 
     def script():
@@ -196,7 +222,8 @@ def test_the_snapshot_comes_alone_when_folding_is_off_or_fails_and_the_next_arch
     session.converse("Go on", mended())
 
 
-def test_under_wrap_only_what_the_gateway_has_not_folded_is_stored(session, developer, server):
+def test_under_wrap_only_what_the_gateway_has_not_folded_is_stored(developer, server):
+    developer.run("ctxbox", "init", "--agent", "codex")
     session = Session(Codex(developer, wrapped=True))
 
     def script():

@@ -31,6 +31,9 @@ async def test_every_table_is_emptied_by_age(start_server, project):
     for session in ("s1", "its fork"):
         fold = {"agent": "claude-code", "session": session, "batch": batch_of("Built", index)}
         index = user.request("POST", "/v1/folds", headers=headers, json=fold).json()["index"]
+    server.sql(
+        "INSERT INTO steps_after_folds (session_id, subagent, kind, size_bytes) SELECT id, '', 'call', 0 FROM sessions"
+    )
     server.sql("INSERT INTO homes SELECT id, 'a node' FROM users")
     tables = {name for (name,) in server.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")}
     tables.remove("servers")  # a cluster's, whose own members drop the silent

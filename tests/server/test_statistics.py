@@ -42,7 +42,7 @@ async def test_every_call_is_charged_and_only_what_would_have_been_shown_earns(u
         counted = totals(run, "ctx_search")
         assert counted.items() >= expected.items() and counted["tool list and instructions"][1] > 0
         printed = run("stats").stdout.strip()
-        assert re.match(r"Net bytes saved .*: -\d", printed)
+        assert re.match(r"(?s)Estimated net tokens [^\n]*: 0\n.*\nNet bytes saved [^\n]*: -\d", printed)
         assert text_of(await client.call_tool("ctx_stats")) == printed
     totals(run, "ctx_stats")
     run("purge", "--yes")

@@ -188,6 +188,7 @@ class Codex(_RealAgent):
     model = "gpt-5.5"
     history = ResponsesHistory
     flags = ()
+    continuation = "resume"  # or "fork"
 
     def shell(self, command, **options):
         return Call("exec_command", {"cmd": command, "login": False}, **options)
@@ -221,7 +222,7 @@ class Codex(_RealAgent):
         self.output = self._start(
             _binary("codex_cli_bin", "bin/codex"),
             *("exec", *self.flags, "--json", "--dangerously-bypass-hook-trust"),
-            *(("resume", self.session) if resume else ()),
+            *((self.continuation, self.session) if resume else ()),
             prompt,
             CODEX_HOME=str(folder),
             MOCK_KEY="dummy",

@@ -1,9 +1,11 @@
 """Stores what Codex has summarised on the server, and returns the text that restores it."""
 
 from functools import partial
+from pathlib import Path
 
 from ctxbox.agents.codex import archiving
 from ctxbox.agents.codex.transcript import read_transcript
+from ctxbox.agents.codex.transcript_files import transcript_files
 from ctxbox.client.credentials import Login
 from ctxbox.client.gateway.saved_folds import SavedFolds, folds_of
 from ctxbox.client.http.connection import Server
@@ -12,6 +14,8 @@ from ctxbox.folding import compaction
 from ctxbox.folding.archive import Batch, Receipt
 from ctxbox.folding.folds import UNFOLDED, Fold
 from ctxbox.folding.history import History
+from ctxbox.folding.recording import Compacted
+from ctxbox.base.errors import InvalidInputError
 from ctxbox.git.project import checkout_root, project_id
 
 
@@ -32,8 +36,11 @@ class _RememberingArchive(ServerArchive):
 def archive_transcript(login: Login, path: str, folder: str, session: str, subagent: str) -> str:
     """Raises a `CtxboxError` or an `OSError` that says why nothing was stored."""
     saved = folds_of(project_id(checkout_root(folder)))
-    with open(path, "rb") as transcript:
-        due = archiving.backlog(read_transcript(transcript), partial(_gateway_fold, saved, session))
+    files = transcript_files(Path(path))
+    recorded = read_transcript(files.lines())
+    if not any(isinstance(each, Compacted) for each in recorded):
+        raise InvalidInputError("Codex's transcript shows no compaction, so its format may have changed")
+    due = archiving.backlog(recorded, partial(_gateway_fold, saved, session), is_whole=files.is_whole)
     archive = _RememberingArchive(Server(login), folder, session, subagent)
     try:
         index = compaction.archive_all(due.history, archive, earlier_index=due.earlier_index)

@@ -1,8 +1,10 @@
 import json
+import time
 
 import pytest
 from playwright.async_api import expect
 
+from ctxbox.client.http.connection import workspace_headers
 from ctxbox.server.dashboard.history import PAGE_EVENTS
 from tests.support.developer import Developer
 from tests.support.server import eventually
@@ -27,7 +29,7 @@ async def follow(page, name):
 
 async def test_a_new_user_is_told_how_to_begin_and_can_sign_out_all_without_script(visit, user):
     page = await visit(user, "/", java_script_enabled=False)
-    assert await page.locator("#net").inner_text() == "0"
+    assert await page.locator("#net").inner_text() == "0" == await page.locator("#gain").inner_text()
     assert await page.locator(".empty").count() == 3 and "ctxbox init" in await page.inner_text("main")
     assert await page.get_by_role("link", name="Team").count() == 0
     async with page.expect_navigation():
@@ -56,7 +58,7 @@ async def test_figures_agree_with_the_stats_command_whether_a_loss_or_a_gain(vis
         counted("tool list and instructions")
         page = await visit(user)
         assert await check(stats("--all")) < 0
-        assert "added more than it kept out" in await page.inner_text(".lead")
+        assert "added more than it kept out" in await page.inner_text("#tools .lead")
         bar, zero = await page.locator("rect.loss").first.bounding_box(), await page.locator(".zero").bounding_box()
         assert bar["y"] >= zero["y"] - 1 and bar["height"] > 20 and await page.locator("rect.gain").count() == 0
 
@@ -74,6 +76,26 @@ async def test_figures_agree_with_the_stats_command_whether_a_loss_or_a_gain(vis
     everywhere = await check(stats("--all", "--days", 90))
     await follow(page, "project")
     assert await check(stats("--days", 90)) == everywhere - 2 * 49999
+
+
+async def test_the_first_figure_is_the_gain_from_folding_as_the_stats_command_gives_it(visit, user, developer):
+    start = time.time() - 100
+
+    def report(first, last):
+        sizes = [
+            {"time": start + number, "sent_tokens": 50_000, "kept_out_tokens": 40_000, "is_fold": not number}
+            for number in range(first, last)
+        ]
+        body = {"agent": "codex", "session": "s1", "sizes": sizes}
+        user.request("POST", "/v1/folds/sizes", headers=workspace_headers(str(developer.project)), json=body)
+
+    page = await visit(user)
+    for first, last, net in ((0, 2, -380_000), (2, 20, 340_000)):
+        report(first, last)
+        await page.reload()
+        assert numbers([await page.locator(".figure").first.inner_text()]) == [net]
+        assert "an estimate" in await page.inner_text("#folding")
+        assert developer.run("ctxbox", "stats").stdout.splitlines()[0].endswith(f": {net:,}")
 
 
 @pytest.mark.parametrize("policy", ["enforced", "ignored"])

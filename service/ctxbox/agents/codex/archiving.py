@@ -42,8 +42,11 @@ class Backlog:
     is_cut: bool  # its oldest part was left out
 
 
-def backlog(recorded: Sequence[Recorded], gateway_fold: Callable[[History], folds.Fold]) -> Backlog:
-    """`gateway_fold` gives the fold that the gateway has made of a history. What that holds is not stored again."""
+def backlog(recorded: Sequence[Recorded], gateway_fold: Callable[[History], folds.Fold], *, is_whole: bool) -> Backlog:
+    """What is due, by a transcript that may lack its start.
+
+    `gateway_fold` gives the fold that the gateway has made of a history. What that holds is not stored again.
+    """
     earlier_index = ""
     gateway_handle = ""
     stretches: list[list[Item]] = []
@@ -60,7 +63,8 @@ def backlog(recorded: Sequence[Recorded], gateway_fold: Callable[[History], fold
         stretches.append([item for item in items if item.kind is not MessageKind.THINKING])
     due = _newest(stretches)
     history = History(item for stretch in due for item in stretch)
-    return Backlog(history, earlier_index, gateway_handle, is_cut=len(due) < len(stretches))
+    is_cut = len(due) < len(stretches) or not (is_whole or earlier_index)
+    return Backlog(history, earlier_index, gateway_handle, is_cut)
 
 
 def restored_text(index_text: str, due: Backlog, stored: Mapping[int, str]) -> str:
@@ -75,7 +79,7 @@ def restored_text(index_text: str, due: Backlog, stored: Mapping[int, str]) -> s
         f"{_READ_BYTES}. Read it before you repeat any of it.",
     ]
     if due.is_cut:
-        lines.append("Some work before the last few compactions was too long to store, and cannot be read back.")
+        lines.append("Some earlier work could not be stored. It is not listed here, and cannot be read back.")
     if due.gateway_handle:
         lines.append(f'{_GATEWAY_LINE}"{due.gateway_handle}#list"')
     return "\n".join(lines)

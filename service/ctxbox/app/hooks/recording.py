@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ctxbox.agents.dialect import SERVER_NAME
 from ctxbox.agents.received import ReceivedEvent
 from ctxbox.agents.table import DIALECTS
+from ctxbox.folding.gain.conversations import StepKind
 from ctxbox.scheduling.pacing import paced
 from ctxbox.sessions import observations as seen
 from ctxbox.sessions.events import Event
@@ -84,6 +85,8 @@ class _Recorder:
 
     async def _follow(self, session: OpenSession, received: ReceivedEvent, observation: seen.Observation) -> None:
         """Keep up with the session's life, and with its calls to our own tools."""
+        if DIALECTS[received.agent].has_mod and (kind := _step_kind(observation)):
+            session.steps.append((received.parsed.subagent, kind))
         match observation:
             case seen.SessionStarted() | seen.Prompted():
                 session.ended = False
@@ -97,6 +100,19 @@ class _Recorder:
                 await self._writer.link_call(session, observation.call_id, checkout)
             case seen.ToolFinished(seen.CallMcp(server)) if _is_ours(server, observation.call_id):
                 await self._writer.unlink_call(session, observation.call_id)
+
+
+def _step_kind(observation: seen.Observation) -> StepKind | None:
+    """How an observation counts in the estimate of a fold's gain."""
+    match observation:
+        case seen.ToolFinished():
+            return StepKind.CALL
+        case seen.Replied() | seen.SubagentFinished():
+            return StepKind.REPLY
+        case seen.SessionStarted(seen.Start.COMPACTED):
+            return StepKind.COMPACTION
+        case _:
+            return None
 
 
 def _is_ours(server: str, call_id: str) -> bool:

@@ -14,7 +14,7 @@ from ctxbox.config.project import load_project_config
 from ctxbox.git.project import checkout_root
 
 
-@click.command("archive")
+@click.command("archive", context_settings={"allow_extra_args": True})  # cmd passes on the hook's "; exit 0"
 def command() -> None:
     """Store what Codex has summarised, and restore its index. Its hooks run this, with an event on standard input."""
     try:

@@ -11,7 +11,7 @@ from ctxbox.client.hook.allowed_fields import EVENT_FIELDS
 from ctxbox.client.hook.compactions import confirmed_event
 from ctxbox.client.hook.envelope import build_envelope, line_to_spool, place_of
 from ctxbox.client.hook.markers import session_markers
-from ctxbox.client.hook.owed_snapshot import OwedSnapshot
+from ctxbox.client.hook.owed_snapshot import OwedSnapshot, with_owed_index
 from ctxbox.client.hook.prompt_signal import SIGNALLED_EVENTS, PromptSignal
 from ctxbox.client.hook.spool import Spool
 from ctxbox.client.hook.unwrapped import with_warning
@@ -38,6 +38,7 @@ def handle(agent: str, event: Json, *, borrowed: bool) -> str:
             _, root = place_of(dialect, event)
             PromptSignal(root).send()
         reply = _record_and_restore(agent, event, login, spool, borrowed=borrowed)
+        reply = with_owed_index(reply or "", agent, event)
     if not reply and dialect.can_warn(event) and (warning := spool.claim_warning()):
         print(f"ctxbox: {warning}", file=sys.stderr)
         return json.dumps({"systemMessage": f"ctxbox: {warning}"})

@@ -1,0 +1,47 @@
+"""Finds all of a conversation's transcript. That of a fork, or of a rewind, only points to where it branched off."""
+
+import glob
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from ctxbox.folding.history import Json
+from ctxbox.folding.recording import records_in
+
+_FOLDERS_BELOW_HOME = 4  # sessions/YEAR/MONTH/DAY
+_PLACES = ("sessions/*/*/*", "archived_sessions")
+
+
+@dataclass(frozen=True)
+class TranscriptFiles:
+    parts: list[tuple[Path, float]]  # oldest first, each with the number of its bytes that count
+    is_whole: bool  # False if a file that it branched off from is gone
+
+    def lines(self) -> Iterator[bytes]:
+        for path, room in self.parts:
+            with path.open("rb") as file:
+                for line in file:
+                    room -= len(line)
+                    if room < 0:
+                        break
+                    yield line
+
+
+def transcript_files(path: Path) -> TranscriptFiles:
+    parts = [(path, float("inf"))]
+    while base := _base_of(parts[0][0]):
+        home = path.parents[_FOLDERS_BELOW_HOME]
+        name = f"rollout-*{glob.escape(base['thread_id'])}.jsonl"
+        found = [each for place in _PLACES for each in home.glob(f"{place}/{name}") if each not in dict(parts)]
+        if not found:
+            return TranscriptFiles(parts, is_whole=False)
+        parts.insert(0, (found[0], base["end_byte_offset"]))
+    return TranscriptFiles(parts, is_whole=True)
+
+
+def _base_of(path: Path) -> Json | None:
+    with path.open("rb") as file:
+        heading: Json = next(records_in(islice(file, 1)), {})
+    base: Json | None = heading.get("payload", {}).get("history_base")
+    return base
