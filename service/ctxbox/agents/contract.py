@@ -151,7 +151,6 @@ class Mod:
     files: Callable[[Programs, str], tuple[OwnFile, ...]]  # given the folder for them
     folders_variable: str  # lists more folders from which the agent loads plugins
     folders_forbidden: OffSwitch  # a policy under which the agent refuses to start with that variable
-    explanation: str  # for `ctxbox init`: what will change, and what will be stored
     off_switches: tuple[OffSwitch, ...]  # besides the agent's
     obstacle: Callable[[str, Path], Obstacle | None]  # why that program of the agent's would not load it in a project
 
@@ -178,6 +177,7 @@ class Agent:
     off_switches: tuple[OffSwitch, ...] = ()
     awaits_trust: Callable[[Path], str] = lambda root: ""  # says so, if the user has yet to trust our hooks there
     mod: Mod | None = None
+    folding_explanation: str = ""  # for `ctxbox init`: what will change by default, and what will be stored
     route: Callable[[Command], Route] | None = None  # how `ctxbox wrap` points it at the gateway
     signs: tuple[str, ...]  # files, in the project or under `~/`, that show it to be in use; they may be globs
     program: str = ""  # on the PATH, another such sign

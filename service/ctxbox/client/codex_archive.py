@@ -6,6 +6,7 @@ from pathlib import Path
 from ctxbox.agents.codex import archiving
 from ctxbox.agents.codex.transcript import read_transcript
 from ctxbox.agents.codex.transcript_files import transcript_files
+from ctxbox.base.errors import InvalidInputError
 from ctxbox.client.credentials import Login
 from ctxbox.client.gateway.saved_folds import SavedFolds, folds_of
 from ctxbox.client.http.connection import Server
@@ -15,7 +16,6 @@ from ctxbox.folding.archive import Batch, Receipt
 from ctxbox.folding.folds import UNFOLDED, Fold
 from ctxbox.folding.history import History
 from ctxbox.folding.recording import Compacted
-from ctxbox.base.errors import InvalidInputError
 from ctxbox.git.project import checkout_root, project_id
 
 

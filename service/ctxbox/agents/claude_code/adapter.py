@@ -149,7 +149,6 @@ _MOD = Mod(
     files=installing.mod_files,
     folders_variable="CLAUDE_CODE_PLUGIN_DIRS",
     folders_forbidden=OffSwitch(_POLICIES, ("disableSideloadFlags",), True),
-    explanation=installing.EXPLANATION,
     off_switches=(OffSwitch(_POLICIES, _MODS_FORBIDDEN, True),),
     obstacle=loading.obstacle,
 )
@@ -167,6 +166,7 @@ AGENT = Agent(
         *(OffSwitch((file,), ("disabledMcpjsonServers",), SERVER_NAME) for file in _SETTINGS),
     ),
     mod=_MOD,
+    folding_explanation=installing.EXPLANATION,
     signs=(".claude", "CLAUDE.md", "~/.claude"),
     program="claude",
     next_step="restart it in this folder, and trust the folder if it asks.",

@@ -153,6 +153,7 @@ AGENT = Agent(
         OffSwitch(_SETTINGS, ("mcp_servers", SERVER_NAME, "enabled"), False),
     ),
     awaits_trust=trust.untrusted_hooks,
+    folding_explanation=archiving.EXPLANATION,
     route=gateway.route,
     signs=(".codex", "~/.codex"),
     program="codex",

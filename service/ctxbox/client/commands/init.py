@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import click
 
-from ctxbox.agents.contract import Agent, Mod, Programs
+from ctxbox.agents.contract import Agent, Programs
 from ctxbox.agents.dialect import SERVER_NAME
 from ctxbox.agents.table import DIALECTS, load_agent
 from ctxbox.base.errors import CtxboxError
@@ -111,19 +111,19 @@ def _for_other_clients(root: Path, programs: Programs) -> str:
     )
 
 
-def _about_folding(root: Path, mod: Mod) -> str:
+def _about_folding(root: Path, explanation: str) -> str:
     try:
         is_on = load_project_config(str(root)).fold
     except CtxboxError as error:
-        return f"Warning: {error}. Until you correct it, nothing is folded.\n{mod.explanation}"
-    return mod.explanation if is_on else "Folding is off, because .ctxbox.toml has `fold = false`."
+        return f"Warning: {error}. Until you correct it, nothing is folded.\n{explanation}"
+    return explanation if is_on else "Folding is off, because .ctxbox.toml has `fold = false`."
 
 
 def _say_what_is_next(root: Path, agents: list[Agent], programs: Programs) -> None:
     for agent in agents:
         click.echo(f"{agent.title}: {agent.next_step}")
-        if agent.mod:
-            click.echo(_about_folding(root, agent.mod))
+        if agent.folding_explanation:
+            click.echo(_about_folding(root, agent.folding_explanation))
         for fact in switched_off(root, agent.title, agent.all_off_switches):
             click.echo(f"Warning: {fact}.")
     if agents and programs != Programs():
