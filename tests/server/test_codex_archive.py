@@ -171,7 +171,7 @@ def test_in_code_mode_the_index_comes_back_and_leads_to_the_results(developer):
     session.converse("Fix the cart", script())
 
 
-def test_a_subagent_gets_its_own_index_once_with_its_next_result(session):
+def test_a_subagent_gets_its_own_index_once_with_its_next_result(session, developer):
     def main():
         yield session.agent.shell("echo the main work")
         yield Call("spawn_agent", {"message": "Look at the parts"})
@@ -188,9 +188,16 @@ def test_a_subagent_gets_its_own_index_once_with_its_next_result(session):
         yield session.read(fills_context=True)
         yield session.read()
         assert "#1-5 " in session.index
+        yield session.read(fills_context=True)
         yield Say("They are wombats.")
 
+    def files_with_an_index():
+        return [file for file in developer.client_home.rglob("*") if file.is_file() and b"part1" in file.read_bytes()]
+
     session.converse("Fix the cart", main(), subagent())
+    assert files_with_an_index()
+    developer.run("ctxbox", "purge", "--yes")
+    assert not files_with_an_index()
 
 
 def test_the_snapshot_comes_alone_when_folding_is_off_or_fails_and_the_next_archive_makes_up_for_it(

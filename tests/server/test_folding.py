@@ -182,4 +182,5 @@ async def test_opencodes_plugin_sends_on_the_folded_body(developer, user, model,
             url, key, body = agent.step("send", *request)["text"]
         assert agent.step("send", *request)["text"][2] == request[1]  # the gateway has gone
     assert (url, key) == (request[0], "key") and '"name":"ctxbox_ctx_search"' in body and not model.bodies
+    assert "[ctxbox folded calls #1-" in body and "Batches: #1-" in body  # the index that every agent gets
     assert "bandicoot" in await call(user, developer, "ctx_read", handle=first_handle(body.encode()))

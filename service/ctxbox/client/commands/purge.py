@@ -10,6 +10,7 @@ import click
 from ctxbox.agents.received import read_envelope
 from ctxbox.base.errors import CtxboxError, InvalidInputError
 from ctxbox.client.gateway.fold_files import purge_folds
+from ctxbox.client.hook.markers import remove_owed_indexes
 from ctxbox.client.hook.spool import spooled_files
 from ctxbox.client.http.connection import Server, require_login
 from ctxbox.client.sync.state import purge_sync_state
@@ -36,6 +37,7 @@ def command(session: str | None, everything: bool, yes: bool) -> None:
         # The spool goes first, or a hook could deliver from it what the server has just erased.
         click.echo(f"spooled events: {_purge_spool(project, session)}")
         purge_folds(project, session)
+        remove_owed_indexes()
         if not session:
             purge_sync_state(project)
         scope = {"project": project, "session": session, "all": everything}

@@ -9,6 +9,7 @@ from ctxbox.base.home import home, write_private
 from ctxbox.base.small_files import read_bytes
 
 MOD_STARTED = "mod"  # a checkout's marker, which is written whenever a mod starts there
+OWED_INDEX = "index"  # begins the name of a session's marker that holds an index for a subagent
 
 _STALE_LOCK_SECONDS = 30
 _SESSION_KEPT_SECONDS = 30 * 86_400
@@ -92,6 +93,14 @@ def remove_old_session_markers() -> None:
     with suppress(OSError), os.scandir(_sessions_folder()) as markers:
         for marker in markers:
             if marker.stat().st_mtime < oldest:
+                os.unlink(marker)
+
+
+def remove_owed_indexes() -> None:
+    """They quote the agent, and cannot be told apart by project. The next compaction makes up for one that is lost."""
+    with suppress(OSError), os.scandir(_sessions_folder()) as markers:
+        for marker in markers:
+            if f".{OWED_INDEX}." in marker.name:
                 os.unlink(marker)
 
 

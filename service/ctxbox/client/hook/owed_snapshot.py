@@ -6,7 +6,7 @@ A subagent of Codex's is owed its index in the same way.
 import json
 
 from ctxbox.agents.dialect import Dialect
-from ctxbox.client.hook.markers import Markers, remove_old_session_markers, session_markers, short_digest
+from ctxbox.client.hook.markers import OWED_INDEX, Markers, remove_old_session_markers, session_markers, short_digest
 
 _CARRIERS = ("UserPromptSubmit", "PostToolUse", "PostToolUseFailure")
 
@@ -73,7 +73,7 @@ class OwedIndex:
 
     def __init__(self, agent: str, event: dict[str, object]) -> None:
         self._markers = session_markers(agent, event)
-        self._name = f"index.{short_digest(str(event['agent_id']))}"
+        self._name = f"{OWED_INDEX}.{short_digest(str(event['agent_id']))}"
 
     def keep(self, text: str) -> None:
         self._markers.write(self._name, text)
