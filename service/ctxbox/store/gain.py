@@ -30,10 +30,10 @@ async def folded_sessions(database: Database, user_id: int, project: str | None,
 
 async def list_mod_folds(database: Database, session_id: int) -> list[ModFold]:
     rows = await database.fetch(_SQL["mod_folds"], {"session_id": session_id})
-    return [ModFold(**row | {"baseline": Baseline(**row["baseline"])}) for row in rows]
+    return [ModFold(baseline=Baseline(**row.pop("baseline")), **row) for row in rows]
 
 
 async def list_steps(database: Database, session_id: int) -> list[Step]:
     """The newest, oldest first."""
     rows = await database.fetch(_SQL["steps"], {"session_id": session_id, "limit": _READ_STEPS})
-    return [Step(**row | {"kind": StepKind(row["kind"])}) for row in reversed(rows)]
+    return [Step(kind=StepKind(row.pop("kind")), **row) for row in reversed(rows)]
