@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from benchmarks.secret_forms import SECRET, load_forms
 from ctxbox.agents.received import read_envelope
 from ctxbox.redaction import REDACTED, redact, scrub
+from ctxbox.redaction.large_text import redact_large
 
 RANDOM = "q7Zp2Lm9Xv4Kd8Rt1Bn6Wc3Hy5Js0Fg2Ae7U"
 KEY_LINES = [RANDOM + "abc/+" + RANDOM[::-1], RANDOM[::-1] + RANDOM, "Zm9vYg=="]
@@ -24,7 +25,7 @@ KEY_LINES = [RANDOM + "abc/+" + RANDOM[::-1], RANDOM[::-1] + RANDOM, "Zm9vYg=="]
 )
 @pytest.mark.parametrize("around", ["use {} here", "令牌{}。", '"a\\n{}"'])
 def test_known_tokens_are_found_anywhere(secret, around):
-    assert redact(around.format(secret)) == around.format(REDACTED)
+    assert redact(around.format(secret)) == redact_large(around.format(secret)) == around.format(REDACTED)
 
 
 @pytest.mark.parametrize(
@@ -34,6 +35,7 @@ def test_known_tokens_are_found_anywhere(secret, around):
         ("redis://:{}@cache", "swordfish"),
         ("https://x.test/a?page=2&access_token={}&b=1", "abc123def456"),
         ("https://x.test/a?sig={}", "abc123%2Fdef"),
+        ("https://x.test/a?b=1&X-Amz-Signature={}", "abc123%2Fdef"),
         ("curl -H 'Authorization: Bearer {}' x", "opaquevalue"),
         ('{{"Authorization": "Basic {}"}}', "dXNlcjpwYXNz"),
         ("X-Api-Key: {}", "abc123def456"),
@@ -107,7 +109,7 @@ FORMS = load_forms("development")
 @pytest.mark.parametrize("form", [form for form in FORMS if form.has_secret], ids=lambda form: form.text[:40])
 def test_each_known_form_loses_its_secret_and_keeps_its_start(form):
     result = redact(form.text)
-    assert SECRET not in result and redact(result) == result
+    assert SECRET not in result and redact(result) == result == redact_large(form.text)
     assert result.startswith(form.text.partition(SECRET)[0][:3])
 
 

@@ -81,7 +81,8 @@ async def test_sessions_outputs_are_refused_beyond_half_the_quota_or_for_another
 
 
 async def test_an_output_that_cannot_be_stored_is_still_shortened_and_says_why_it_has_no_handle(offload):
-    kept = await offload.keep(OWNER, "run", "".join(f"step {number}\n" for number in range(900)) + "FAILED: walrus\n")
+    log = "".join(f"step {number}\n" for number in range(900)) + "FAILED: walrus\n"
+    kept = await offload.keep(OWNER, "run", log, digest_for_bytes=2000)
     words = await offload.shorten(OWNER, kept, limit_bytes=2000)
     assert "FAILED: walrus" in words and "could not be stored" in words and "the limit is 100" in words
     assert "out_" not in words and len(words.encode()) <= 2000

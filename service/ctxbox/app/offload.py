@@ -13,6 +13,7 @@ from ctxbox.compressor.digest.output import LEAST_SAVING, compress_output
 from ctxbox.outputs.output_store import OutputStore
 from ctxbox.outputs.rendering import render
 from ctxbox.redaction import redact
+from ctxbox.redaction.large_text import redact_large
 from ctxbox.scheduling.pacing import paced
 from ctxbox.scheduling.workers import TextWorkers
 
@@ -23,6 +24,7 @@ _KEY_END = re.compile(r"-----END [A-Z ]{0,40}-----")
 _LABEL_BYTES = 200
 _OUTPUT_LABEL_BYTES = 80  # made from a script or a command, and repeated above every hit
 _STORING_SECONDS = 20
+_POINTER_BYTES = 88  # the most that `pointer` takes, with its line break
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Kept:
     text: str  # redacted
     stored: Stored | None
     problem: str = ""  # why it was not stored
+    digest: str = ""  # if one was made ahead
 
 
 class Offload:
@@ -58,21 +61,20 @@ class Offload:
         ]
         return await self._output_store.store_all(owner, redacted, session_id=session_id)
 
-    async def keep(self, owner: Owner, source: str, output: str) -> Kept:
-        (kept,) = await self.keep_all(owner, [Document(source, output)])
-        return kept
+    async def keep(self, owner: Owner, source: str, output: str, *, digest_for_bytes: int | None = None) -> Kept:
+        """Store a run's output. Given the limit that `shorten` will have, it makes the digest at the same time."""
+        redacted = Document(_output_label(source), await self.redact(output))
+        storing = self._try_storing(owner, [redacted])
+        if digest_for_bytes is None:
+            return (await storing)[0]
+        digesting = self.digest(redacted.text, limit_bytes=digest_for_bytes - _POINTER_BYTES)
+        digest, (kept,) = await asyncio.gather(digesting, storing)
+        return replace(kept, digest=digest)
 
     async def keep_all(self, owner: Owner, outputs: Sequence[Document]) -> list[Kept]:
-        """Store the outputs of runs in one transaction. A failure to do so is part of the answer, and not raised."""
+        """Store the outputs of several runs in one transaction."""
         redacted = [Document(_output_label(output.source), await self.redact(output.text)) for output in outputs]
-        try:
-            async with asyncio.timeout(_STORING_SECONDS):
-                written = await self._output_store.store_all(owner, redacted)
-        except (CtxboxError, TimeoutError) as error:
-            return [
-                Kept(output.text, None, text.shorten(str(error), 200) or "the server is busy") for output in redacted
-            ]
-        return [Kept(output.text, stored) for output, stored in zip(redacted, written, strict=True)]
+        return await self._try_storing(owner, redacted)
 
     async def shorten(
         self, owner: Owner, kept: Kept, *, limit_bytes: int, queries: Sequence[str] = (), shows_whole: bool = False
@@ -88,7 +90,9 @@ class Offload:
             answers = await self._answers(owner, kept.stored, queries, room)
             if answers:
                 return f"{answers}\n{ending}"
-        digest = await self.digest(kept.text, limit_bytes=room)
+        digest = kept.digest
+        if not digest or text.size(digest) > room:
+            digest = await self.digest(kept.text, limit_bytes=room)
         whole_bytes = text.size(kept.text)
         if shows_whole and whole_bytes > room and text.size(digest + ending) > (1 - LEAST_SAVING) * whole_bytes:
             digest = kept.text
@@ -106,11 +110,20 @@ class Offload:
         copied = 0  # how much of the content the parts stand for; most texts have no secret, and are never copied
         for start, end in _spans(content):
             piece = content[start:end]
-            redacted = await self._workers.compute(partial(redact, piece), size_bytes=len(piece))
+            redacted = await self._workers.compute(partial(redact_large, piece), size_bytes=len(piece))
             if redacted != piece:
                 parts += [content[copied:start], redacted]
                 copied = end
         return "".join([*parts, content[copied:]])
+
+    async def _try_storing(self, owner: Owner, redacted: Sequence[Document]) -> list[Kept]:
+        try:
+            async with asyncio.timeout(_STORING_SECONDS):
+                written = await self._output_store.store_all(owner, redacted)
+        except (CtxboxError, TimeoutError) as error:
+            problem = text.shorten(str(error), 200) or "the server is busy"
+            return [Kept(output.text, None, problem) for output in redacted]
+        return [Kept(output.text, stored) for output, stored in zip(redacted, written, strict=True)]
 
     async def _answers(self, owner: Owner, stored: Stored, queries: Sequence[str], limit_bytes: int) -> str:
         try:

@@ -44,6 +44,7 @@ _WRITE_BATCH_EVENTS = 1000
 _READ_BATCH_PASSAGES = 128
 _WORTH_WAITING_PASSAGES = 1000  # a larger backlog is scanned, which is rougher but far quicker than indexing it
 _IDLE_SECONDS = 30
+_REPLY_SECONDS = 0.05  # the call that stored a text has the CPU first
 _HANDLE = re.compile(r"out_[0-9a-f]{16}")
 
 _log = logging.getLogger(__name__)
@@ -268,6 +269,7 @@ class OutputStore:
                 _log.exception("indexing failed and will be tried again")
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._written.wait(), _IDLE_SECONDS)
+            await asyncio.sleep(_REPLY_SECONDS)
 
     async def _show(
         self, pieces: AsyncIterator[Passage], span: reading.Span, line_count: int, pattern: str | None, limit_bytes: int

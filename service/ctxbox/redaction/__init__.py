@@ -5,7 +5,7 @@ bounded repeats or consumes what it scans, which keeps the whole pass linear.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from ctxbox.base.text import clean
 from ctxbox.redaction import assignments, forms, nearby, private_keys, records
@@ -22,14 +22,18 @@ _COLOUR = r"(?:\x1b|\\u001[bB]|\\x1[bB]|\\033)\[[0-9;]{0,40}[mK]"
 _IDS = ("project", "root", "folder", "cwd", "session_id", "agent_id", "tool_name", "tool_use_id")
 
 
-def redact(text: str) -> str:
-    """The text with each secret replaced. It keeps its line count."""
+def redact(text: str, triggers_in: Callable[[str], str] = str) -> str:
+    """The text with each secret replaced. It keeps its line count.
+
+    `triggers_in` may shorten the lower-cased text to something that holds the same triggers.
+    """
     if len(text) < _SHORTEST_SECRET_CHARS:
         return text
     is_coloured = "\x1b[" in text or "[0m" in text or "[39m" in text
     parts = []
     done = 0
-    for start, end in sorted(_secrets_under_colours(text) if is_coloured else _secrets(text)):
+    find = _secrets_under_colours if is_coloured else _secrets
+    for start, end in sorted(find(text, triggers_in)):
         if start >= done:
             parts += [text[done:start], REDACTED]
         if end > done:
@@ -64,13 +68,19 @@ def _name_of(key: str, record: dict[str, object]) -> str:
     return next((str(name) for label, name in record.items() if label.lower() in ("name", "key")), key)
 
 
-def _secrets(text: str) -> list[Span]:
+def _secrets(text: str, triggers_in: Callable[[str], str]) -> list[Span]:
     lowered = text.encode("ascii", "replace").lower().decode()  # one character for each, unlike str.lower
-    finders = (forms, assignments, nearby, records)
-    return [*(span for finder in finders for span in finder.find(text, lowered)), *private_keys.find(text)]
+    triggers = triggers_in(lowered)
+    return [
+        *forms.find(text, lowered, triggers),
+        *assignments.find(text, lowered),
+        *nearby.find(text, lowered, triggers),
+        *records.find(text, lowered),
+        *private_keys.find(text),
+    ]
 
 
-def _secrets_under_colours(text: str) -> list[Span]:
+def _secrets_under_colours(text: str, triggers_in: Callable[[str], str]) -> list[Span]:
     """Judges the text as a terminal shows it, and gives the places in the text as it is."""
     from bisect import bisect_left, bisect_right
 
@@ -81,5 +91,5 @@ def _secrets_under_colours(text: str) -> list[Span]:
         removed.append(removed[-1] + len(code[0]))
     return [
         (start + removed[bisect_right(places, start)], end + removed[bisect_left(places, end)])
-        for start, end in _secrets(re.sub(_COLOUR, "", text))
+        for start, end in _secrets(re.sub(_COLOUR, "", text), triggers_in)
     ]

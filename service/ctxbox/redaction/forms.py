@@ -36,7 +36,8 @@ def _option(program: str, option: str) -> tuple[str, str]:
     return program, rf"{program}(?:[^\n|;&]{{0,300}}?)?(?<= ){option}{_ARGUMENT}"
 
 
-# A trigger, and a pattern over lower-cased text whose first group is the secret.
+# A trigger, and a pattern over lower-cased text whose first group is the secret. One that starts with a literal is
+# several times quicker, so those with a common trigger look behind it.
 _CONTEXTS = (
     (
         "://",
@@ -46,7 +47,7 @@ _CONTEXTS = (
     ("/bot", r"/bot\d{6,12}:([\w-]{30,})"),
     ("/hook", _WEBHOOK),
     ("webhook", _WEBHOOK),
-    ("code=", r"[?&]code=([\w%+/=-]{24,})"),
+    ("code=", r"code=(?<=[?&]code=)([\w%+/=-]{24,})"),
     ("session=", _SESSION_COOKIE),
     ("sessionid=", _SESSION_COOKIE),
     (":$", r":(\$(?:[156y]|2[aby]|apr1)\$[\w$./=]{20,})"),  # a password's hash, as in /etc/shadow
@@ -65,8 +66,8 @@ _CONTEXTS = (
     ),
     ("bearer ", r"bearer (?=[a-z._-]{0,40}+\d)([\w.~+/=-]{16,})"),
     ("cookie", r"cookie[\\\"']{0,2}: {0,4}[\\\"']{0,2}([\w.-]{1,80}+=[^\r\n\"'\\]{4,})"),
-    ("sig", r"[?&](?:sig|signature|x-amz-signature|x-goog-signature)=([\w%+/=.-]{8,})"),
-    ("key=", r"[?&]key=([\w%+/=.-]{16,})"),
+    ("sig", r"sig(?:(?<=[?&]sig)|(?<=[?&]x-amz-sig)|(?<=[?&]x-goog-sig))(?:nature)?=([\w%+/=.-]{8,})"),
+    ("key=", r"key=(?<=[?&]key=)([\w%+/=.-]{16,})"),
     (
         "identified ",
         rf"\b(?:user|grant) [^;]{{1,200}}?identified (?:with \w{{1,40}} )?(?:by|as) (?:password )?{_SQL_STRING}",
@@ -83,7 +84,7 @@ _CONTEXTS = (
     ("sshpass ", rf"sshpass -p ?{_ARGUMENT}"),
     ("convertto-securestring ", rf"convertto-securestring (?:-string )?{_ARGUMENT}[\"']? -asplaintext"),
     ("rabbitmqctl ", rf"rabbitmqctl (?:add_user|change_password) \S{{1,100}} {_ARGUMENT}"),
-    ("auth", r"(?<!\.)auth(?: ?= ?)?\([\"'][^\"'\n]{1,100}[\"'], ?[\"']([^\"'\n]{3,200})[\"']\)"),
+    ("auth", r"auth(?<!\.auth)(?: ?= ?)?\([\"'][^\"'\n]{1,100}[\"'], ?[\"']([^\"'\n]{3,200})[\"']\)"),
     ("unseal key ", r"unseal key \d{1,2}: (\S{8,200})"),
     ("set password ", rf"set password (?:for \S{{1,200}} )?= ?(?:password\()?{_SQL_STRING}"),
     ("getconnection(", r"getconnection\([^,()\n]{1,300}, ?\"[^\"\n]{1,100}\", ?\"([^\"\n]{3,200})\"\)"),
@@ -103,21 +104,23 @@ _CONTEXTS = (
 )
 _CHINESE = r"(?:密码|口令|密钥|令牌) ?[是为:：=][:： ]{0,2}[\"'“`]?((?=[A-Za-z]{0,40}+[0-9!@#%_-])[!#-&*-_a-z]{6,})"
 
+TRIGGERS = (*(prefix.lower() for prefixes, _ in _TOKENS for prefix in prefixes), *(trigger for trigger, _ in _CONTEXTS))
 
-def find(text: str, lowered: str) -> Iterator[Span]:
-    yield from _tokens(text)
+
+def find(text: str, lowered: str, triggers: str) -> Iterator[Span]:
+    yield from _tokens(text, triggers)
     for trigger, pattern in _CONTEXTS:
-        if trigger in lowered and (trigger != "://" or "@" in lowered):
+        if trigger in triggers and (trigger != "://" or "@" in lowered):
             spans = (found.span(1) for found in re.finditer(pattern, lowered))
             yield from ((start, end) for start, end in spans if not is_placeholder(text[start:end]))
     if not text.isascii() and ("密" in text or "令" in text):
         yield from (found.span(1) for found in re.finditer(_CHINESE, text))
 
 
-def _tokens(text: str) -> Iterator[Span]:
+def _tokens(text: str, triggers: str) -> Iterator[Span]:
     for prefixes, body in _TOKENS:
         for prefix in prefixes:
-            if prefix in text:
+            if prefix.lower() in triggers and prefix in text:
                 literal = re.escape(prefix)
                 # A short prefix also ends ordinary words, as in "task-"; an escaped line break is no word.
                 apart = rf"(?:(?<![A-Za-z0-9]{literal})|(?<=\\[nrt]{literal}))" if prefix in _ENDS_OF_WORDS else ""

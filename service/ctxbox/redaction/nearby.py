@@ -13,6 +13,7 @@ _CUES = {
     **dict.fromkeys(("login", "auth", "authenticate", "_connect", "new pdo", "hmac", "fernet"), r"(?=\()"),
     **dict.fromkeys(("jwt.sign", "jwt.verify", "jwt.encode", "jwt.decode", "hmac.new"), r"(?=\()"),
 }
+TRIGGERS = tuple(_CUES)
 _REACH_CHARS = 70
 _VALUE = (
     r"(?:(?P<quote>[\"'])|(?<=[\s|>]))"
@@ -25,9 +26,9 @@ _ENDS_THE_REACH = r"\n|\\n|\. |[;}\]]\s*[\w{\"]|\), "
 _NEXT_LINE = r"[^\n]{0,70}?(?::|</key>)\r?\n\s{0,40}+(?:<string>)?([^\s<>\"':()]{8,200}+)(?:</string>)?\r?(?:\n|\Z)"
 
 
-def find(text: str, lowered: str) -> Iterator[Span]:
+def find(text: str, lowered: str, triggers: str) -> Iterator[Span]:
     for cue, rest in _CUES.items():
-        if cue in lowered:
+        if cue in triggers:
             for found in re.finditer(re.escape(cue) + rest, lowered):
                 if cue != "token" or not _marks_a_place(text, found.end()):
                     yield from _after(text, found.end())

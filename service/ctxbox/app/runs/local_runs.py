@@ -21,7 +21,7 @@ class LocalRuns:
     ) -> str:
         """`reader` is an agent's name, "terminal", or empty. On an error the laptop prints it all."""
         owner = await self._lookup.owner_of_command(caller, reader, session)
-        kept = await self._offload.keep(owner, command, output)
+        kept = await self._offload.keep(owner, command, output, digest_for_bytes=DEFAULT_LIMIT_BYTES)
         if not kept.stored:
             raise UnavailableError(kept.problem)
         shown = shown_of_command(reader, size(output), failed=failed)

@@ -85,7 +85,7 @@ class Scripts:
         baseline = await call.would_see(printed_bytes, failed=failed)
         if stdout_bytes > room or (stdout and run.seconds > _CLIENT_PATIENCE_SECONDS):
             owner = await call.storing_owner()
-            kept = await self._offload.keep(owner, source, stdout)
+            kept = await self._offload.keep(owner, source, stdout, digest_for_bytes=None if intent else room)
             queries = [intent] if intent else []
             shows_whole = baseline == printed_bytes > text.RESULT_LIMIT_BYTES
             stdout = await self._offload.shorten(
