@@ -62,10 +62,10 @@ class Verdict:
         passes = self._templates.count(Signal.PROGRESS, Signal.VERDICT)
         if passes > self._templates.count(Signal.ROUTINE, Signal.WARNING, Signal.UNSORTED):
             return True
-        # The tests were noisy. A compiler's warnings or a coverage report may be what the run was for.
+        # The tests were noisy. Errors, a compiler's warnings or a coverage report may be what the run was for.
         has_tests = any(self._counts[number] for number in good)
         has_report = any(_COVERAGE.match(template.texts[0]) for template in self._templates.all)
-        return has_tests and not has_report and not any(f.place for f in findings if f.signal == Signal.WARNING)
+        return has_tests and not has_report and all(f.signal == Signal.WARNING and not f.place for f in findings)
 
     def _is_harmless(self, finding: Finding, verdict: int) -> bool:
         is_logged = not finding.place or TIMESTAMP.search(self._lines[finding.number]) is not None
