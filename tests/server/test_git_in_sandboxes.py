@@ -100,6 +100,12 @@ async def test_ordinary_commands_show_a_notice_for_hidden_files_and_the_rest_as_
         assert b"canary" not in objects_in(tree) and b"word 1" in objects_in(tree)
 
 
+async def test_a_diff_or_a_search_hides_as_much_when_it_is_a_scripts_first_git_command(user, project):
+    make_history(project)
+    for command in ("git grep -h .", "git diff HEAD", "git grep -h . HEAD~", "git diff stash", "git diff @~2..@"):
+        assert (await user.output(project, "shell", counting([command]))).startswith("0 1\n"), command
+
+
 async def test_a_direct_client_is_protected_too_in_a_worktree_and_below_its_top(user, project):
     make_history(project)
     git(project, "worktree", "add", "-q", linked := project.parent / "linked")
@@ -114,7 +120,9 @@ async def test_a_new_rule_and_a_new_commit_count_from_the_next_call(who, project
         assert await shell(client, "git show HEAD:plan") == "canary\n"
         write(project, {".ctxbox.toml": 'hide = ["plan"]'})
         assert NOTICE in await shell(client, "git show HEAD:plan")
+        assert (await shell(client, counting(["git grep ."]))).startswith("0 1\n")
         commit_all(write(project, {"plan": "another canary\n"}))
+        assert (await shell(client, counting(["git grep ."]))).startswith("0 1\n")
         assert (await shell(client, counting(["git log -p"]))).startswith("0 1\n")
         (project / ".ctxbox.toml").unlink()
         assert await shell(client, "git show HEAD~:plan") == "canary\n"

@@ -99,6 +99,14 @@ class Surveyor:
             self._unread_paths.difference_update(paths)
         return self._so_far()
 
+    def survey_of_head(self) -> Survey:
+        """Reads only HEAD's files. The earlier survey must be of this kind too: its one head is a tree."""
+        known = self._git.describe(self._heads, "%(objectname)") or [[self._empty_tree]]
+        for (tree,) in self._git.describe(["HEAD^{tree}"], "%(objectname)"):
+            self._read([f"{known[0][0]} {tree}"])
+            self._heads = {tree}
+        return self._so_far()
+
     def _so_far(self) -> Survey:
         return Survey(*map(sorted, (self._heads, self._blobs, self._former_paths, self._unread_paths)))
 

@@ -69,10 +69,7 @@ def _hidden_blobs(git: Git, common: str, top: str, prefix: str, scope: str, obje
     if not os.path.exists(_RULES):
         return set(git.output("replace", "--list").split())
     rules = _Rules(prefix)
-    if scope == "head":
-        survey = Surveyor(git, rules.hidden_among, Survey(), object_format).survey(["HEAD^{tree}"])
-    else:
-        survey = _survey_of_all(git, common, prefix, rules, object_format)
+    survey = _survey(git, common, prefix, scope == "head", rules, object_format)
 
     def is_readable(path: str, blob: str) -> bool:
         return is_content_of(os.path.join(top, path), blob)
@@ -80,26 +77,32 @@ def _hidden_blobs(git: Git, common: str, top: str, prefix: str, scope: str, obje
     return blobs_to_withhold(git, survey, staged_edits(git, object_format), rules.hidden_among, is_readable, top)
 
 
-def _survey_of_all(git: Git, common: str, prefix: str, rules: _Rules, object_format: str) -> Survey:
+def _all_tips(git: Git) -> list[str]:
     """A host folder also has its reflogs, and the heads of its other worktrees."""
     tips = [*tips_of(git), "ORIG_HEAD", "AUTO_MERGE", *ids_in_file(f"{git.folder}/FETCH_HEAD")]
-    tips += git.output("rev-list", "--ignore-missing", "--no-walk", "--all", "--reflog").split()
+    return tips + git.output("rev-list", "--ignore-missing", "--no-walk", "--all", "--reflog").split()
+
+
+def _survey(git: Git, common: str, prefix: str, is_of_head: bool, rules: _Rules, object_format: str) -> Survey:
+    """Goes on from what earlier calls found under the same rules."""
+    name = f"{'head' if is_of_head else 'all'} {prefix}"
     surveys = {}
     with contextlib.suppress(ValueError):  # there are none, or they were too large to keep whole
         surveys = json.loads(read_bytes(_SURVEYS, _MAX_FILE_BYTES))
     key = hashlib.sha256(rules.text + read_bytes(f"{common}/shallow", _MAX_FILE_BYTES)).hexdigest()
-    earlier_key, *earlier = surveys.get(prefix, [""])
+    earlier_key, *earlier = surveys.get(name, [""])
     start = Survey(*earlier) if earlier_key == key else Survey()
 
     def report(survey: Survey) -> None:
         """The server keeps it at once, so a call that times out has not surveyed in vain."""
         if survey != start and not os.access(common, os.W_OK):
             with open(_SURVEYS, "w") as file:
-                json.dump(surveys | {prefix: [key, *survey]}, file)
+                json.dump(surveys | {name: [key, *survey]}, file)
             os.replace(shutil.copy(_SURVEYS, f"{_SURVEYS}.draft"), _NEW_SURVEYS)
             os.kill(1, signal.SIGCHLD)
 
-    survey = Surveyor(git, rules.hidden_among, start, object_format).survey(tips, report)
+    surveyor = Surveyor(git, rules.hidden_among, start, object_format)
+    survey = surveyor.survey_of_head() if is_of_head else surveyor.survey(_all_tips(git), report)
     report(survey)
     return survey
 
