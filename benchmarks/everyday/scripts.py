@@ -90,6 +90,7 @@ async def first_call(desk):
 async def _conversation(desk, user):
     laptop = desk.developer(user)
     commit_all(write(laptop.project, NEW_PROJECT))
+    laptop.run("ctxbox", "init", "--agent", "other")  # without it, a first upload waits for a call
     async with laptop.bridge() as client:
         await client.list_tools()
         await asyncio.to_thread(laptop.hook, "SessionStart", source="startup")
