@@ -1,4 +1,6 @@
+import hashlib
 import io
+import json
 import os
 import tracemalloc
 from pathlib import Path
@@ -12,7 +14,7 @@ from ctxbox.base.errors import BusyError, InvalidInputError, UnavailableError
 from ctxbox.scheduling.fair_share import FairShare
 from ctxbox.workspace.mirror import folder, staging
 from ctxbox.workspace.mirror.folder import WrongBaseError
-from ctxbox.workspace.mirror.staging import OverQuotaError
+from ctxbox.workspace.mirror.staging import GoneError, OverQuotaError
 from ctxbox.workspace.mirror.store import Mirrors
 from ctxbox.workspace.mirror.wire import END, Reader, Record, RecordKind
 from tests.support.mirrors import contents
@@ -104,6 +106,45 @@ async def test_a_mirror_from_another_boot_or_node_is_kept_unless_it_is_damaged(m
     monkeypatch.setattr(folder, "boot_id", lambda: "another")
     await mirrors.expire()
     assert bool(await mirrors.find(1, A, V1)) == (content == b"x")
+
+
+async def test_a_mirror_of_the_first_format_is_never_served_and_expires_at_once(mirrors):
+    head = Path(await send(mirrors, file(b"a"))).with_name("head")
+    fields = json.loads(head.read_text())
+    del fields["format"]
+    head.write_text(json.dumps(fields))
+    assert await mirrors.find(1, A, V1) is None
+    await mirrors.expire()
+    assert not head.parent.exists()
+
+
+async def test_a_file_can_be_taken_from_another_mirror_of_the_same_user_only(mirrors):
+    await send(mirrors, file(b"a", b"shared"))
+    copy = file(b"b", b"", source=b"/" + hashlib.sha256(b"shared").hexdigest()[:32].encode())
+    with pytest.raises(GoneError):
+        await send(mirrors, copy, user=2, mirror=B, twin_id=A)
+    assert Path(await send(mirrors, copy, mirror=B, twin_id=A), "b").read_bytes() == b"shared"
+
+
+@pytest.mark.parametrize(
+    ("patch", "error"), [(b"rubbish", InvalidInputError), (zstandard.compress(bytes(2**24)), OverQuotaError)]
+)
+async def test_a_patch_that_is_malformed_or_too_large_changes_nothing(mirrors, patch, error):
+    tree = await send(mirrors, file(b"a", b"the original"))
+    with pytest.raises(error):
+        await send(mirrors, Record(RecordKind.PATCH, b"a", len(patch)).encode() + patch, base=V1, version=V2)
+    assert Path(tree, "a").read_bytes() == b"the original"
+
+
+async def test_parts_are_one_users_stay_within_the_quota_and_go_with_a_purge(mirrors):
+    for number in range(5):
+        mirrors.parts(1).add(bytes([number]) * 3 * 2**20)
+    names = mirrors.parts(1).names()
+    assert len(names) == 2 and len([part async for part in mirrors.parts(1).joined(names)]) == 2
+    with pytest.raises(GoneError):
+        await anext(mirrors.parts(2).joined(names))
+    await mirrors.purge(1, "p")
+    assert mirrors.parts(1).names() == []
 
 
 async def test_a_blank_shows_its_size_and_takes_none_of_the_quota(mirrors):
