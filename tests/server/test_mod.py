@@ -141,6 +141,7 @@ def test_a_fork_has_its_parents_words_after_a_summary_and_no_other_sessions(agen
 
 def test_a_prompt_folds_a_long_context_early_and_old_images_become_lines(agent, developer):
     (developer.project / "shot.png").write_bytes(png())
+    (developer.project / "CLAUDE.md").write_text("Prices are in cents.")
     source = {"type": "base64", "media_type": "image/png", "data": base64.b64encode(png()).decode()}
     look = Call("Read", {"file_path": str(developer.project / "shot.png")})
 
@@ -155,9 +156,12 @@ def test_a_prompt_folds_a_long_context_early_and_old_images_become_lines(agent, 
         yield Say("Over it.")
         assert agent.handle and "The third prompt" in agent.request and "Over it." in agent.request
         assert images_in(agent) == 1 and "ctxbox removed 1 old image" in agent.request
+        assert "Prices are in cents." in agent.request
         handle = agent.handle
         yield from agent.read_past(CLAUDE_CODE.when_cold_tokens)
         assert agent.handle == handle  # the window is the usual one again
+        for reminder in ("Primary working directory", "The following skills are available"):
+            assert reminder in agent.request  # these left with the first prompt's image, and are given again
         agent.caches = False
         yield Say("The cache has expired.")
         assert agent.handle != handle and agent.sizes[-2] < CLAUDE_CODE.between_turns_tokens
