@@ -92,7 +92,6 @@ def test_a_server_that_goes_away_and_comes_back(agent, developer, user):
         log_in(user.url)
         yield from agent.fill_to(OVER_ITS_OWN)
         assert agent.handle
-        yield Say("Done.")
         handle = agent.handle
         yield from gather(agent)
         yield from agent.fill_to(OVER_OUR_WINDOW)
@@ -101,7 +100,7 @@ def test_a_server_that_goes_away_and_comes_back(agent, developer, user):
 
     break_command(developer, 'printf %s "$request" | CTXBOX_URL=$(cat "$HOME/url") real fold')
     with http_stub(lambda *_: (503, "text/plain", b"")) as away:
-        agent.converse(script(), "Read the parts", "Go on")
+        agent.converse(script(), "Read the parts")
     assert not agent.compactions
 
 

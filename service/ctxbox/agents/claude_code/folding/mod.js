@@ -65,6 +65,7 @@ export function register(on) {
     rowsAfterLastFold.set(e.agentId, answer.messages?.length)
     if (answer.messages) {
       if (!e.agentId) mayLower = mayFoldEarly = true
+      await setWindow($, currentWindow())
       return { messages: answer.summary ? await withSummary(answer.messages, e, next) : answer.messages }
     }
     if (e.trigger !== "auto" || !window) return next(e)
@@ -85,7 +86,6 @@ async function followSession($) {
   const id = await $.session.id()
   if (id === session) return
   session = id
-  unfolded.clear()
   rowsAfterLastFold.clear()
   hasBegun = false
   mayLower = mayFoldEarly = true
@@ -110,7 +110,8 @@ async function chooseWindow($) {
   const settings = await asked
   if (isFirstTurn && settings.window) $.session.waitUntil(keepInherited($))
   await setWindow($, (usualWindow = undefined))
-  if (!settings.window || !mayLower) return
+  unfolded.clear() // in case one ended unheard
+  if (!settings.window) return
   const { context, promptCache } = await $.session.usage({ breakdown: "summary" })
   const { autocompactSource, rawMaxTokens } = context.breakdown
   ownWindow = rawMaxTokens
@@ -120,7 +121,8 @@ async function chooseWindow($) {
   if (rawMaxTokens > settings.window) usualWindow = settings.window
   const dueAt = promptCache?.isWarm === false ? settings.whenCold : settings.betweenTurns
   const isDue = context.tokens > dueAt || (settings.isOverdue && isFirstTurn)
-  await setWindow($, isDue && mayFoldEarly && rawMaxTokens > LEAST_WINDOW ? LEAST_WINDOW : currentWindow())
+  const mayForce = mayLower && mayFoldEarly && rawMaxTokens > LEAST_WINDOW
+  await setWindow($, isDue && mayForce ? LEAST_WINDOW : currentWindow())
 }
 
 // A second variable marks the window as ours, for a reloaded mod and for a Claude Code that this one starts.
