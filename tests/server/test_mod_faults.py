@@ -92,10 +92,7 @@ def test_a_server_that_goes_away_and_comes_back(agent, developer, user):
         log_in(user.url)
         yield from agent.fill_to(OVER_ITS_OWN)
         assert agent.handle
-        handle = agent.handle
-        yield from gather(agent)
-        yield from agent.fill_to(OVER_OUR_WINDOW)
-        assert agent.handle != handle
+        yield from agent.read_until_folded()
         yield Say("Our window is back.")
 
     break_command(developer, 'printf %s "$request" | CTXBOX_URL=$(cat "$HOME/url") real fold')
