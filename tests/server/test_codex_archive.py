@@ -15,6 +15,10 @@ NEWEST = re.compile(r'ctx_read with the handle "(out_\w{16})#([\d-]+)" and max_b
 WAIT_FOR_TOOLS = ("-c", "mcp_servers.ctxbox.required=true", "-c", "mcp_servers.ctxbox.startup_timeout_sec=100")
 
 
+class SayAndFill(Say):
+    fills_context = True  # Codex then compacts before the next prompt
+
+
 class Session:
     """A script is a generator. It yields the model's next step, and finds the request that it answers here."""
 
@@ -22,6 +26,7 @@ class Session:
         self.agent = agent
         self.input = []
         self.files = 0
+        self.provider_compactions = 0
         agent.flags = WAIT_FOR_TOOLS
 
     def converse(self, prompt, script, subagents_script=None):
@@ -32,6 +37,11 @@ class Session:
             if not request.path.endswith("/responses"):
                 return 404, "application/json", b"{}"
             sent = json.loads(body)
+            if sent["input"][-1]["type"] == "compaction_trigger":
+                self.provider_compactions += 1
+                created, *_, completed = self.agent._events(Say(""), 100)
+                item = {"type": "compaction", "encrypted_content": "opaque"}
+                return _stream([created, {"type": "response.output_item.done", "item": item}, completed])
             if self.agent._asks_for_summary(sent):
                 self.agent.compactions += 1
                 return _stream(self.agent._events(Say(SUMMARY), 100))
@@ -171,6 +181,18 @@ def test_in_code_mode_the_index_comes_back_and_leads_to_the_results(developer):
     session.converse("Fix the cart", script())
 
 
+def test_it_works_when_the_provider_compacts_and_when_a_resume_begins_with_a_compaction(session):
+    session.agent.flags += ("-c", "model_providers.mock.name=OpenAI")
+
+    def resumed():
+        assert session.provider_compactions == 2 and "replied: It is a wombat." in session.index
+        yield from session.read_back(1)
+        yield Say("Done.")
+
+    session.converse("Fix the cart", iter([session.read(fills_context=True), SayAndFill("It is a wombat.")]))
+    session.converse("Go on", resumed())
+
+
 def test_a_subagent_gets_its_own_index_once_with_its_next_result(session, developer):
     def main():
         yield session.agent.shell("echo the main work")
@@ -200,9 +222,7 @@ def test_a_subagent_gets_its_own_index_once_with_its_next_result(session, develo
     assert not files_with_an_index()
 
 
-def test_the_snapshot_comes_alone_when_folding_is_off_or_fails_and_the_next_archive_makes_up_for_it(
-    session, developer, server
-):
+def test_the_snapshot_comes_alone_when_folding_is_off_or_fails_and_a_resume_makes_up_for_it(session, developer, server):
     config = developer.project / ".ctxbox.toml"
     rules = developer.project / ".claude/settings.json"
     rules.parent.mkdir()
@@ -218,7 +238,6 @@ def test_the_snapshot_comes_alone_when_folding_is_off_or_fails_and_the_next_arch
         yield Say("Paused.")
 
     def mended():
-        yield session.read(fills_context=True)
         for file in (1, 2):
             yield from session.read_back(file)
         yield Say("Done.")

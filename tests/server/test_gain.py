@@ -9,12 +9,21 @@ from tests.support.long_sessions import LongSession
 from tests.support.real_agents import Call, Say
 from tests.support.server import eventually
 
-READS = 16
+READS = 36  # enough for Claude Code to compact by itself
+
+
+class MeasuredSession(LongSession):
+    summarised_tokens = 0  # the size of its requests for a summary
+
+    def _asks_for_summary(self, sent):
+        asks = super()._asks_for_summary(sent)
+        self.summarised_tokens += asks * len(json.dumps(sent, ensure_ascii=False)) // 3
+        return asks
 
 
 def sizes_of_work(developer):
     """The size of each request for the same work, and the places of those that followed a fold."""
-    agent = LongSession(developer)
+    agent = MeasuredSession(developer)
     folded_at = []
 
     def work():
@@ -45,13 +54,13 @@ def test_the_estimate_is_near_the_true_gain_and_falls_with_a_read_back(developer
     config = developer.project / ".ctxbox.toml"
     config.write_text("fold = false")
     alone, _ = sizes_of_work(developer)
-    assert not any(gain_of(developer).values())
+    assert alone.compactions == 1 and not any(gain_of(developer).values())
 
     config.unlink()
     agent, folded_at = sizes_of_work(developer)
     eventually(lambda: not developer.spooled())
     gain = gain_of(developer)
-    kept_out = sum(alone.sizes) - sum(agent.sizes)
+    kept_out = sum(alone.sizes) + alone.summarised_tokens - sum(agent.sizes)
     rewrites = REWRITE_WEIGHT * sum(agent.sizes[place] - agent.sizes[0] for place in folded_at)
     print(f"true: {kept_out:,} kept out, {rewrites:,.0f} for rewrites, {kept_out - rewrites:,.0f} net; {gain}")
     assert gain["folds"] == len(folded_at) >= 2

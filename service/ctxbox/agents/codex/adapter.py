@@ -133,7 +133,8 @@ def _archive_hooks(programs: Programs) -> tuple[Item, ...]:
     command = launching.command_line(programs.ctxbox, "archive")
     hook = {"type": "command", "command": command, "timeout": _ARCHIVE_SECONDS}
     groups = {
-        "SessionStart": {"matcher": "compact", "hooks": [hook | _ROOM_FOR_INDEX]},
+        # After `/compact`, the event comes only with the next prompt, which may be in a resumed session.
+        "SessionStart": {"matcher": "compact|resume", "hooks": [hook | _ROOM_FOR_INDEX]},
         "PostCompact": {"hooks": [hook]},  # for subagents, which get no SessionStart
     }
     is_ours = launching.runs("ctxbox", "archive")

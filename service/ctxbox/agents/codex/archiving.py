@@ -42,6 +42,16 @@ class Backlog:
     is_cut: bool  # its oldest part was left out
 
 
+def lacks_index(recorded: Sequence[Recorded]) -> bool:
+    """Whether there was a compaction, and no index has reached the model since the last one."""
+    for each in reversed(recorded):
+        if isinstance(each, Compacted):
+            return True
+        if isinstance(each, Item) and _is_index(each):
+            break
+    return False
+
+
 def backlog(recorded: Sequence[Recorded], gateway_fold: Callable[[History], folds.Fold], *, is_whole: bool) -> Backlog:
     """What is due, by a transcript that may lack its start.
 

@@ -6,10 +6,9 @@ from typing import Any
 
 import click
 
-from ctxbox.base.errors import CtxboxError, InvalidInputError, UnavailableError
+from ctxbox.base.errors import CtxboxError, InvalidInputError
 from ctxbox.client.credentials import load_login
 from ctxbox.client.hook.owed_snapshot import OwedIndex, with_context
-from ctxbox.client.hook.spool import Spool
 from ctxbox.config.project import load_project_config
 from ctxbox.git.project import checkout_root
 
@@ -43,14 +42,11 @@ def _keep_for_subagent(event: dict[str, Any]) -> None:
 
 
 def _archive(event: dict[str, Any]) -> str:
-    """The text for the model, or nothing if the archive is off."""
-    folder = event["cwd"]
+    """The text for the model, or nothing if the archive is off or none is due."""
     login = load_login()
-    transcript = event["transcript_path"]  # null in a session that Codex does not record
-    if login is None or transcript is None or not load_project_config(checkout_root(folder)).fold:
+    is_recorded = event["transcript_path"] is not None
+    if login is None or not is_recorded or not load_project_config(checkout_root(event["cwd"])).fold:
         return ""
-    if Spool(login).was_silent_recently():
-        raise UnavailableError(f"{login.url} does not answer")
     from ctxbox.client.codex_archive import archive_transcript  # slow to import, and often not needed
 
-    return archive_transcript(login, transcript, folder, event["session_id"], event.get("agent_id") or "")
+    return archive_transcript(login, event)
