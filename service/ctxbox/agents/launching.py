@@ -10,6 +10,9 @@ from ctxbox.agents.fields import text
 HOOK_TIMEOUT_SECONDS = 10  # a backstop: the hook gives up by itself much sooner
 SCRIPT_MARK = "// ctxbox: `ctxbox init` maintains this file."  # the first line of each script that we install
 _PLAIN_PATH = re.compile(r"[\w:./-]+", re.ASCII)
+# What any release has written around a hook's program and its argument.
+_BEFORE_PROGRAM = r"(?:& |\$\{CTXBOX_[^}]*\} ; )?"
+_AFTER_ARGUMENT = r"(?: ?(?:;|\|\|) exit 0)?"
 _APOSTROPHES = "'‘’‚‛"  # PowerShell takes each of these for a single quote
 
 
@@ -41,13 +44,20 @@ def _quoted(path: str) -> str:
 
 
 def command_hooks(
-    programs: Programs, agent: str, matchers: Mapping[str, str], **options: Mapping[str, object]
+    programs: Programs,
+    agent: str,
+    matchers: Mapping[str, str],
+    guards: Mapping[str, str] | None = None,
+    **options: Mapping[str, object],
 ) -> tuple[Item, ...]:
-    """A group with one command hook for each event. `options` has more keys for those of the events that it names."""
+    """A group with one command hook for each event.
+
+    For the events that they name, `guards` has text to go before the command, and `options` has more keys.
+    """
 
     def hook(event: str) -> object:
         timeout = 3 if event == "SessionEnd" else HOOK_TIMEOUT_SECONDS  # Codex allows no more there
-        command = hook_command(programs, agent)
+        command = (guards or {}).get(event, "") + hook_command(programs, agent)
         return {"type": "command", "command": command, "timeout": timeout, **options.get(event, {})}
 
     return hook_groups(agent, matchers, hook)
@@ -83,7 +93,7 @@ def runs(program: str, argument: str) -> Callable[[object], bool]:
 
     def is_ours(entry: object) -> bool:
         command = text(entry, "command") if isinstance(entry, Mapping) else ""
-        found = re.fullmatch(rf"(?:& )?(.+) {argument}(?: ?(?:;|\|\|) exit 0)?", command)  # as any release wrote it
+        found = re.fullmatch(rf"{_BEFORE_PROGRAM}(.+) {argument}{_AFTER_ARGUMENT}", command)
         return found is not None and _names(found[1], program)
 
     return is_ours

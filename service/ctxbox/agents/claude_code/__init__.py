@@ -1,15 +1,24 @@
 """Claude Code: all that the hook needs to know of it. `adapter.py` has the rest."""
 
 import json
+import os
 
 from ctxbox.agents.claude_code.forks import parent_of
 from ctxbox.agents.dialect import FILE_CHANGE, Dialect, Json, Tool
 from ctxbox.base.small_files import read_bytes
 
 TASK_NOTIFICATION = "<task-notification>"  # starts a prompt that holds a background task's result
+CARRIED_VARIABLE = "CTXBOX_CARRIED"  # names the session while `events_mod.js` carries one of its events
+CARRIED_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
 
 _SHELL = Tool("command", result="isImage interrupted backgroundTaskId persistedOutputPath")
 _SUBAGENT = Tool("subagent_type description|prompt", result="status", keeps_text=True)
+
+
+def is_carried(event: Json) -> bool:
+    """Whether the mod has already handed this event to a hook that stays."""
+    session = os.environ.get(CARRIED_VARIABLE)
+    return bool(session) and session == event.get("session_id") and event.get("hook_event_name") in CARRIED_EVENTS
 
 
 def _transcript_message(record: Json) -> object:

@@ -1,7 +1,7 @@
 """Claude Code."""
 
 from ctxbox.agents import common_hooks, launching
-from ctxbox.agents.claude_code import DIALECT, TASK_NOTIFICATION
+from ctxbox.agents.claude_code import DIALECT, TASK_NOTIFICATION, events_mod
 from ctxbox.agents.claude_code.folding import installing, loading
 from ctxbox.agents.contract import (
     Abilities,
@@ -126,12 +126,13 @@ def _action(event: Fields, checkout: Checkout) -> seen.Action:
 
 def _configs(programs: Programs) -> tuple[WiredFile, ...]:
     enabled = Item(("enabledMcpjsonServers",), SERVER_NAME, lambda name: name == SERVER_NAME)
-    hooks = launching.command_hooks(programs, "claude-code", _MATCHERS)
+    hooks = launching.command_hooks(programs, "claude-code", _MATCHERS, events_mod.GUARDS)
     retired = launching.command_hooks(programs, "claude-code", {"MessageDisplay": ""})
     return (
         ConfigFile(".mcp.json", (launching.server_entry("mcpServers", programs),)),
         ConfigFile(".claude/settings.json", (enabled, *installing.permissions(), *hooks), retired=retired),
         *installing.mod_files(programs),
+        *events_mod.mod_files(programs),
     )
 
 

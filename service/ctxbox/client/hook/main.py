@@ -4,6 +4,7 @@ import json
 import os
 import sys
 
+from ctxbox.agents.claude_code import is_carried
 from ctxbox.agents.table import DIALECTS
 from ctxbox.agents.translation import translate
 from ctxbox.base.errors import CtxboxError, InvalidInputError
@@ -16,22 +17,27 @@ USAGE = f"usage: ctxbox-hook {{{','.join(DIALECTS)}}} < EVENT\nAgents run this; 
 
 def main() -> None:
     try:
-        if len(sys.argv) < 2 or sys.argv[1] not in DIALECTS or sys.stdin.isatty():
-            print(USAGE, file=sys.stderr)
-        else:
-            sys.stdout.buffer.write(_answer(sys.argv[1]).encode())
+        match sys.argv[1:]:
+            case ["--stay", agent] if agent in DIALECTS and DIALECTS[agent].has_mod:
+                from ctxbox.client.hook.staying import stay
+
+                stay(agent, lambda content: _answer(agent, content, is_from_mod=True))
+            case [agent, *_] if agent in DIALECTS and not sys.stdin.isatty():
+                sys.stdout.buffer.write(_answer(agent, _read_input()).encode())
+            case _:
+                print(USAGE, file=sys.stderr)
         sys.stdout.flush()
         sys.stderr.flush()
     finally:
         os._exit(0)  # whatever happened, and without waiting for a thread that the network still holds
 
 
-def _answer(named: str) -> str:
+def _answer(named: str, content: bytes, *, is_from_mod: bool = False) -> str:
     agent, reply = named, ""
     try:
-        event = _read_event()
-        if isinstance(event, dict) and event:
-            agent = sender_of(named, event)
+        event = _parse(content)
+        if isinstance(event, dict) and event and (is_from_mod or not is_carried(event)):
+            agent = named if is_from_mod else sender_of(named, event)
             if wording := DIALECTS[agent].wording:
                 event = translate(event, wording)
             if agent == named or not has_own_hook(agent, event):
@@ -42,11 +48,15 @@ def _answer(named: str) -> str:
     return reply or DIALECTS[agent].silence
 
 
-def _read_event() -> object:
+def _read_input() -> bytes:
     content = sys.stdin.buffer.read(MAX_EVENT_BYTES + 1)
+    while len(content) > MAX_EVENT_BYTES and sys.stdin.buffer.read(2**20):
+        pass  # an agent may take a broken pipe for a failed hook
+    return content
+
+
+def _parse(content: bytes) -> object:
     if len(content) > MAX_EVENT_BYTES:
-        while sys.stdin.buffer.read(2**20):  # an agent may take a broken pipe for a failed hook
-            pass
         raise InvalidInputError(f"the event is over {MAX_EVENT_BYTES >> 20} MiB")
     try:
         return json.loads(content.decode("utf-8-sig", "replace"), strict=False)

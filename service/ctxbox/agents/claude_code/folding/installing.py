@@ -18,18 +18,20 @@ to the ctxbox server, in place of writing a summary. It does so sooner than it w
   Allowed without asking: ctx_read and ctx_search, with which the agent reads them back.
   To turn it off, put `fold = false` in .ctxbox.toml."""
 
-_MANIFEST = {
-    "name": NAME,
-    "description": "Answers a compaction by folding old tool calls away, in place of a summary",
-    "author": {"name": "ctxbox"},
-}
+_DESCRIPTION = "Answers a compaction by folding old tool calls away, in place of a summary"
 
 
 def mod_files(programs: Programs, folder: str = FOLDER) -> tuple[OwnFile, ...]:
     source = resources.files(__package__).joinpath("mod.js").read_text(encoding="utf-8")
     source = source.replace('PROGRAM = "ctxbox"', f"PROGRAM = {json.dumps(programs.ctxbox)}")
+    return plugin_files(folder, NAME, _DESCRIPTION, source)
+
+
+def plugin_files(folder: str, name: str, description: str, source: str) -> tuple[OwnFile, ...]:
+    """The files of a plugin that holds one mod."""
+    manifest = {"name": name, "description": description, "author": {"name": "ctxbox"}}
     return (
-        OwnFile(f"{folder}/.claude-plugin/plugin.json", json.dumps(_MANIFEST, indent=2) + "\n", mark=f'"{NAME}"'),
+        OwnFile(f"{folder}/.claude-plugin/plugin.json", json.dumps(manifest, indent=2) + "\n", mark=f'"{name}"'),
         OwnFile(f"{folder}/hooks/hooks.json", '{ "modules": ["./ctxbox.js"] }\n', mark='"./ctxbox.js"'),
         OwnFile(f"{folder}/hooks/ctxbox.js", source, mark=SCRIPT_MARK),
     )
