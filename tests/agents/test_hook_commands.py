@@ -26,7 +26,8 @@ def run(request, tmp_path):
         shell = [install_from_conda_forge("powershell=7.6.6") / "pwsh", "-NoProfile", "-NonInteractive", "-Command"]
     env = {"HOME": str(tmp_path), "PATH": f"{tmp_path}/bin:/usr/bin:/bin", "LANG": "C.UTF-8"}
     env |= {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
-    return lambda line: subprocess.run([*shell, line], input=EVENT, env=env, capture_output=True, encoding="utf-8")
+    options = {"input": EVENT, "capture_output": True, "encoding": "utf-8"}
+    return lambda line, **more: subprocess.run([*shell, line], env=env | more, **options)
 
 
 def install(folder, script=ECHO):
@@ -53,6 +54,16 @@ def test_the_hook_gets_the_event_and_its_answer_comes_back(agent, run, tmp_path)
     for programs in (Programs(), install(tmp_path / AWKWARD)):
         done = run(command_of(agent, programs))
         assert (done.returncode, done.stdout.rstrip("\n")) == (0, f"{agent}\n{EVENT}"), done.stderr
+
+
+def test_a_tool_calls_hook_is_spared_only_while_the_mod_carries_that_sessions_events(run, tmp_path):
+    config = hooks_file("claude-code", install(tmp_path / AWKWARD))
+    (line,) = (entry.value["hooks"][0]["command"] for entry in config.entries if entry.path[-1] == "PostToolUse")
+    for carried in ({}, {"CTXBOX_CARRIED": "another"}):
+        done = run(line, CLAUDE_CODE_SESSION_ID="s1", **carried)
+        assert (done.returncode, done.stdout.rstrip("\n"), done.stderr) == (0, f"claude-code\n{EVENT}", "")
+    done = run(line, CLAUDE_CODE_SESSION_ID="s1", CTXBOX_CARRIED="s1")
+    assert done.returncode == 0 and bool(done.stdout) == ("pwsh" in str(done.args[0]))
 
 
 def test_a_hook_that_is_missing_or_fails_blocks_nothing(run, tmp_path):

@@ -7,7 +7,11 @@ from ctxbox.base.json_text import JsonText
 from tests.support.developer import Developer
 
 MOD = ".claude/skills/ctxbox-fold"
-MOD_FILES = {f"{MOD}/.claude-plugin/plugin.json", f"{MOD}/hooks/hooks.json", f"{MOD}/hooks/ctxbox.js"}
+MOD_FILES = {
+    f"{folder}/{name}"
+    for folder in (MOD, ".claude/skills/ctxbox-events")
+    for name in (".claude-plugin/plugin.json", "hooks/hooks.json", "hooks/ctxbox.js")
+}
 CLAUDE_CODES = {".mcp.json", ".claude/settings.json", *MOD_FILES}
 READ_BACK = ["mcp__ctxbox__ctx_read", "mcp__ctxbox__ctx_search"]
 
