@@ -51,3 +51,11 @@ def test_an_error_in_a_box_has_its_place():
     assert "[2 more with this message: main.tf:2; main.tf:3]" in compress_output(
         PASSES + "".join(map(box.format, "123"))
     )
+
+
+def test_an_error_has_its_own_file_after_more_warnings_than_are_read():
+    warnings = "".join(f"  {n}:7  warning  'v{n}' is never used  no-unused-vars\n" for n in range(1, 31))
+    text = (
+        "".join(f"\n/app/part{n}.js\n{warnings}" for n in range(30)) + "  90:3  error  'x' is not defined  no-undef\n"
+    )
+    assert re.search(r"\[errors\]\n\d+: /app/part29.js\n\d+:   90:3  error", compress_output(text))

@@ -78,7 +78,7 @@ def failed_rows(columns: list[Column]) -> list[int]:
 def listed_failures(columns: list[Column], rows: list[int], room_bytes: int) -> list[str]:
     """The failed rows as a table of their own, so that the columns which only they fill count as telling."""
     own = [replace(column, cells=[column.cells[row] for row in rows]) for column in columns]
-    lines = [f"[{counted(len(rows), 'failure')}]"]
+    lines = [f"[{len(rows):,} marked as failed, as an error or as critical]"]
     shared = [mine for mine, column in zip(own, columns, strict=True) if not column.slot.is_constant]
     shared = own if len(rows) == len(columns[0].cells) else shared
     lines += _constants([column for column in shared if column.dullness <= 2], min(room_bytes // 2, 1000))

@@ -81,15 +81,22 @@ class FindingReader:
             places = [file_line]
         finding.key_lines = sorted({number, *said, *places})
         if signal == Signal.ERROR and not finding.place and not body:
-            # What was being done when a bare error came, unless that is routine.
-            above = range(number - 1, max(after, number - 1 - _MAX_STEPS_BEFORE), -1)
-            lead = [line for line in above if self._templates.of(line).count <= _MAX_DETAILS and self._text(line)]
-        rest = [line for line in (*body, *lead) if line not in finding.key_lines]
-        rest = [line for line in rest if not is_in_library(self._text(line)) or line - 1 in finding.key_lines]
-        deep_frames = set([line for line in rest if self._text(line).lstrip().startswith("at ")][_MAX_FRAMES:])
-        rest = [line for line in rest if line not in deep_frames or line - 1 in finding.key_lines]
-        finding.details = sorted(rest, key=lambda line: self._remoteness(line, finding.key_lines))[:_MAX_DETAILS]
+            lead = self._steps_before(number, after)
+        finding.details = self._details([*body, *lead], finding.key_lines)
         return finding
+
+    def _steps_before(self, number: int, after: int) -> list[int]:
+        """What was being done when a bare error came: the lines just above it, unless they are routine."""
+        above = range(number - 1, max(after, number - 1 - _MAX_STEPS_BEFORE), -1)
+        return [line for line in above if self._templates.of(line).count <= _MAX_DETAILS and self._text(line)]
+
+    def _details(self, numbers: list[int], key_lines: list[int]) -> list[int]:
+        """The other lines, the most telling and the nearest first. A stack's deep and installed frames are left out."""
+        frames = [line for line in numbers if self._text(line).lstrip().startswith("at ")]
+        dull = {*frames[_MAX_FRAMES + 1 :], *(line for line in numbers if is_in_library(self._text(line)))}
+        rest = [line for line in numbers if line not in key_lines and (line not in dull or line - 1 in key_lines)]
+        rest.sort(key=lambda line: (_dullness(self._text(line)), min(abs(line - key) for key in key_lines)))
+        return rest[:_MAX_DETAILS]
 
     def _text(self, number: int) -> str:
         return self._lines.bare(number)[:_MAX_CHARS]
@@ -182,7 +189,7 @@ class FindingReader:
         marked = [line for line in errors if self._text(line).startswith("E ")]
         said = marked[:1] or errors[:1] + errors[1:][-1:]
         if not said and (is_test or head.endswith(":")) and "Traceback (" not in head:
-            said = [line for line in body if self._dullness(self._text(line)) < 2][:2]
+            said = [line for line in body if _dullness(self._text(line)) < 2][:2]
         for line in said.copy():
             if _LEADS_ON.search(self._text(line)):
                 said += [later for later in body if later > line][: 2 if "|" in self._text(line) else 1]
@@ -202,17 +209,14 @@ class FindingReader:
 
     def _file_above(self, number: int, after: int) -> int:
         """Some linters name a file once, above its findings. The last one holds until another is named."""
-        above = range(number - 1, max(after, number - _MAX_LEAD_LINES), -1)
+        above = range(number - 1, after, -1)
         self._file_line = next((line for line in above if self._text(line)[:1].strip()), self._file_line)
         return self._file_line
 
-    def _remoteness(self, number: int, key_lines: list[int]) -> tuple[int, int]:
-        return self._dullness(self._text(number)), min(abs(number - key) for key in key_lines)
 
-    @staticmethod
-    def _dullness(text: str) -> int:
-        if is_in_library(text):
-            return 3
-        if not _WORDY.search(text):
-            return 2
-        return 0 if text.lstrip().startswith(("E ", ">", "+ ", "- ")) or "required from here" in text else 1
+def _dullness(text: str) -> int:
+    if is_in_library(text):
+        return 3
+    if not _WORDY.search(text):
+        return 2
+    return 0 if text.lstrip().startswith(("E ", ">", "+ ", "- ")) or "required from here" in text else 1
