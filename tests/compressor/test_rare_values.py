@@ -102,6 +102,12 @@ def test_a_green_run_is_its_tally(seen, passed, tally):
 
 
 @both
+def test_a_green_run_keeps_its_last_line(seen):
+    passes = "".join(f"tests/test_shop.py::test_{word(n)} PASSED\n" for n in range(300))
+    assert "Terminated" in seen(passes + "===== 300 passed in 1s =====\nTerminated\n")
+
+
+@both
 def test_a_failure_after_passing_tests_is_no_green_run(seen):
     passes = "".join(f"tests/test_shop.py::test_{word(n)} PASSED\n" for n in range(300))
     errors = [f"shop/{word(n)}.py:{n}: error: Missing return statement" for n in range(1, 9)]

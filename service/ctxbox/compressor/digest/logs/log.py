@@ -154,7 +154,8 @@ class _Log:
             rows = self._rows(_Section.END, 0, [number], _LINE_WIDTHS[1])
             if not index and (total := self._verdict.total()):
                 rows[_Section.END, _END] = total
-            if not (index and self._is_green) or self._templates.signal(number) is Signal.VERDICT:
+            # A green run keeps only its tallies and its last line, which come first.
+            if not self._is_green or index <= 1 or self._templates.signal(number) is Signal.VERDICT:
                 self._add(rows, up_to_bytes if index else self._page.room_bytes)
 
     def _kind_rows(self, kind: Kind, width_bytes: int) -> dict[Position, str]:
