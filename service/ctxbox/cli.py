@@ -11,6 +11,7 @@ from ctxbox.base.errors import CtxboxError
 # Each command is the module of its name in that package, and has a line in `ctxbox --help`.
 COMMANDS = {
     "ctxbox.client.commands": {
+        "estimate": "Show what ctxbox would have done for your past sessions.",
         "init": "Wire ctxbox into your coding agents.",
         "login": "Save a server's address and your token.",
         "logout": "Forget the saved login.",

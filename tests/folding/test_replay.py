@@ -47,7 +47,7 @@ def test_claude_codes_transcript_gives_each_request_once_and_no_subagents_turn()
         )
     )
     assert kinds_of(recorded) == ["PROMPT", "NOTICE", "Request", "REPLY", "CALL", "RESULT", "Compacted"]
-    assert recorded[0].text == "修复它" and recorded[2] == Request(1767268800, 90) and recorded[5].failed
+    assert recorded[0].text == "修复它" and recorded[2] == Request(1767268800, 90, id="m1") and recorded[5].failed
 
 
 def test_codexs_transcript_gives_a_request_before_each_response():

@@ -13,7 +13,11 @@ class Request:
     """A model request. It stands before the items of its response."""
 
     time: float | None  # in seconds since the epoch
-    output_tokens: int = 0  # 0 if they were not recorded
+    output_tokens: int = 0  # each count is 0 if it was not recorded
+    input_tokens: int = 0  # the whole context
+    cached_tokens: int = 0  # the part that was read from the provider's cache
+    has_long_cache: bool = False
+    id: str = ""  # the same in a fork's copy
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,20 @@
 """Reads a transcript of Claude Code: `~/.claude/projects/PROJECT/SESSION.jsonl`, or a subagent's beside it."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.folding.history import Item, Json, MessageKind
 from ctxbox.folding.messages import items_of
 from ctxbox.folding.recording import Compacted, Recorded, Request, records_in, time_of
+
+_INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+def transcript_folders() -> list[Path]:
+    return [Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude", "projects")]
 
 
 def read_transcript(lines: Iterable[bytes]) -> list[Recorded]:
@@ -55,6 +63,14 @@ class _Reader:
 
     def _take_request(self, record: Json, message: Json) -> None:
         """Each block of a response is a record of its own, and the last has the final count of tokens."""
-        request = Request(time_of(record), (message.get("usage") or {}).get("output_tokens") or 0)
+        usage = message.get("usage") or {}
+        request = Request(
+            time_of(record),
+            output_tokens=usage.get("output_tokens") or 0,
+            input_tokens=sum(usage.get(name) or 0 for name in _INPUT_COUNTS),
+            cached_tokens=usage.get("cache_read_input_tokens") or 0,
+            has_long_cache=bool((usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens")),
+            id=message.get("id") or "",
+        )
         place = self._requests.setdefault(message.get("id") or str(len(self.recorded)), len(self.recorded))
         self.recorded[place : place + 1] = [request]

@@ -1,6 +1,7 @@
 """Reads a transcript of Codex: `~/.codex/sessions/YEAR/MONTH/DAY/rollout-*.jsonl`. It outlasts compactions."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.folding.history import Json, MessageKind
@@ -8,6 +9,7 @@ from ctxbox.folding.recording import Compacted, Recorded, Request, records_in, t
 from ctxbox.folding.responses import read_item
 
 _THE_MODELS = (MessageKind.THINKING, MessageKind.REPLY, MessageKind.CALL)
+_ID_CHARS = 200  # older transcripts have no ids, so the end of a response's text stands in for one
 
 
 def read_transcript(lines: Iterable[bytes]) -> list[Recorded]:
@@ -22,7 +24,7 @@ def _read(records: Iterable[Json]) -> list[Recorded]:
     """No record marks a request, so one is taken to precede each run of the model's items."""
     recorded: list[Recorded] = []
     is_in_response = False
-    uncounted: tuple[int, float | None] | None = None  # the place and the time of a request that awaits its count
+    uncounted: tuple[int, Request] | None = None  # a request that awaits its counts, and its place
     for record in records:
         payload = record.get("payload") or {}
         if record.get("type") == "compacted":
@@ -31,12 +33,19 @@ def _read(records: Iterable[Json]) -> list[Recorded]:
         elif record.get("type") == "response_item":
             item = read_item(payload)
             if item.kind in _THE_MODELS and not is_in_response:
-                uncounted = len(recorded), time_of(record)
-                recorded.append(Request(time_of(record)))
+                request = Request(time_of(record), id=payload.get("id") or item.call_id or item.text[-_ID_CHARS:])
+                uncounted = len(recorded), request
+                recorded.append(request)
             is_in_response = item.kind in _THE_MODELS
             recorded.append(item)
         elif uncounted and payload.get("type") == "token_count" and payload.get("info"):
-            place, time = uncounted
-            recorded[place] = Request(time, payload["info"]["last_token_usage"]["output_tokens"])
+            place, request = uncounted
+            usage = payload["info"]["last_token_usage"]
+            recorded[place] = replace(
+                request,
+                output_tokens=usage["output_tokens"],
+                input_tokens=usage.get("input_tokens") or 0,
+                cached_tokens=usage.get("cached_input_tokens") or 0,
+            )
             uncounted = None
     return recorded

@@ -1,15 +1,20 @@
 """Finds all of a conversation's transcript. That of a fork, or of a rewind, only points to where it branched off."""
 
 import glob
+import io
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import IO
+
+import zstandard
 
 from ctxbox.folding.history import Json
 from ctxbox.folding.recording import records_in
 
-_FOLDERS_BELOW_HOME = 4  # sessions/YEAR/MONTH/DAY
+_FOLDERS = ("sessions", "archived_sessions")  # in Codex's home
 _PLACES = ("sessions/*/*/*", "archived_sessions")
 
 
@@ -20,7 +25,7 @@ class TranscriptFiles:
 
     def lines(self) -> Iterator[bytes]:
         for path, room in self.parts:
-            with path.open("rb") as file:
+            with open_transcript(path) as file:
                 for line in file:
                     room -= len(line)
                     if room < 0:
@@ -28,11 +33,23 @@ class TranscriptFiles:
                     yield line
 
 
+def transcript_folders() -> list[Path]:
+    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    return [home / name for name in _FOLDERS]
+
+
+def open_transcript(path: Path) -> IO[bytes]:
+    """Opens a transcript, also one that Codex has compressed."""
+    if path.suffix == ".zst":
+        return io.BufferedReader(zstandard.open(path, "rb"))
+    return path.open("rb")
+
+
 def transcript_files(path: Path) -> TranscriptFiles:
     parts = [(path, float("inf"))]
     while base := _base_of(parts[0][0]):
-        home = path.parents[_FOLDERS_BELOW_HOME]
-        name = f"rollout-*{glob.escape(base['thread_id'])}.jsonl"
+        home = next((folder.parent for folder in path.absolute().parents if folder.name in _FOLDERS), path.parent)
+        name = f"rollout-*{glob.escape(base['thread_id'])}.jsonl*"
         found = [each for place in _PLACES for each in home.glob(f"{place}/{name}") if each not in dict(parts)]
         if not found:
             return TranscriptFiles(parts, is_whole=False)
@@ -41,7 +58,7 @@ def transcript_files(path: Path) -> TranscriptFiles:
 
 
 def _base_of(path: Path) -> Json | None:
-    with path.open("rb") as file:
+    with open_transcript(path) as file:
         heading: Json = next(records_in(islice(file, 1)), {})
     base: Json | None = heading.get("payload", {}).get("history_base")
     return base

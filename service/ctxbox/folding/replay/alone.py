@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 
 from ctxbox.folding.history import History, Item, MessageKind
 from ctxbox.folding.replay import read_backs
-from ctxbox.folding.replay.steps import MODELS_KINDS, Client, Part, Send, Step, part_of
+from ctxbox.folding.replay.steps import MODELS_KINDS, Client, Compact, Part, Send, Step, part_of
 
 # Prices, as multiples of one for plain input.
 CACHE_READ = 0.1
 CACHE_WRITE = 1.25
+LONG_CACHE_WRITE = 2
 OUTPUT = 5
 SUMMARY_TOKENS = 4000
 
@@ -44,6 +45,8 @@ class Replay:
         for step in steps:
             if isinstance(step, Part):
                 self._take(step)
+            elif isinstance(step, Compact):
+                self._compact(step)
             elif (calls is not None and self.accounts.calls >= calls) or (until_summary and self.accounts.summaries):
                 break
             else:
@@ -60,6 +63,11 @@ class Replay:
 
     def _after_summary(self, summarised: History) -> None:
         """The place for a subclass to restore."""
+
+    def _compact(self, step: Compact) -> None:
+        """Follow a recorded compaction. The recording holds whatever the agent then fetched again."""
+        self._summarise()
+        self._context.forget_removed()
 
     def _take(self, part: Part) -> None:
         if part.item.kind is MessageKind.CALL:
@@ -123,5 +131,6 @@ class Replay:
         self._sent_tokens = sum(part.tokens for part in self._sent)
 
     def _pay(self) -> None:
-        self.accounts.bill += CACHE_READ * self._cached_tokens + CACHE_WRITE * (self.tokens - self._cached_tokens)
+        write = LONG_CACHE_WRITE if self._client.has_long_cache else CACHE_WRITE
+        self.accounts.bill += CACHE_READ * self._cached_tokens + write * (self.tokens - self._cached_tokens)
         self._cached_tokens = self.tokens

@@ -6,7 +6,7 @@ from ctxbox.folding.history import History, Item, MessageKind
 from ctxbox.folding.ledger import MemoryArchive
 from ctxbox.folding.policy import CLAUDE_CODE, CODEX_ARCHIVE, CODEX_GATEWAY, CompactionPolicy, Policy
 from ctxbox.folding.replay.alone import Replay
-from ctxbox.folding.replay.steps import Client, Part, part_of
+from ctxbox.folding.replay.steps import Client, Compact, Part, part_of
 
 _ROOM_TOKENS = 10_000  # a fold that leaves less than this below the limit is refused
 _NEWEST_WORK_BYTES = 32_000  # one `ctx_read`
@@ -55,6 +55,11 @@ class ModReplay(Replay):
             self._limit = self._client.compacts_at_tokens
             self._may_lower = False
 
+    def _compact(self, step: Compact) -> None:
+        was_prevented = step.was_full and self.accounts.folds > 0
+        if not was_prevented and not self.fold():
+            super()._compact(step)
+
 
 class GatewayReplay(Replay):
     """An agent under `ctxbox wrap`. It keeps its whole history, and the gateway folds each request."""
@@ -74,6 +79,11 @@ class GatewayReplay(Replay):
 
     def _after_summary(self, summarised: History) -> None:
         self._fold = folds.UNFOLDED
+
+    def _compact(self, step: Compact) -> None:
+        was_prevented = step.was_full and self.accounts.folds > 0
+        if not was_prevented:
+            super()._compact(step)
 
 
 class ArchiveReplay(Replay):

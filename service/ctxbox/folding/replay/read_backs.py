@@ -56,6 +56,10 @@ class Context:
         """Notes where text can be read back from. Of several sources, the last is used."""
         self._removed.update(dict.fromkeys(phrases, source))
 
+    def forget_removed(self) -> None:
+        """From now on, nothing that was removed so far is read back."""
+        self._removed.clear()
+
     def read_back(self, quotes: set[str]) -> Hashable | None:
         """The one source that holds most of what this call quotes and cannot see; None if it needs none."""
         missing = sorted(quote for quote in quotes if self._visible[quote] <= 0 and quote in self._removed)

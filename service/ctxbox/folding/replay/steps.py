@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from ctxbox.folding.formats import CACHE_SECONDS
 from ctxbox.folding.history import Item, MessageKind
-from ctxbox.folding.recording import Recorded, Request
+from ctxbox.folding.recording import Compacted, Recorded, Request
 from ctxbox.folding.replay import read_backs
 
 MODELS_KINDS = (MessageKind.THINKING, MessageKind.REPLY, MessageKind.CALL)
@@ -22,6 +22,7 @@ class Client:
     framing_tokens: int  # of a call with its result
     compacts_at_tokens: int
     keeps_prompts: bool = False  # through a compaction
+    has_long_cache: bool = False  # it lasts an hour, and costs more to write
 
 
 CLAUDE_CODE_CLIENT = Client(bytes_per_token=3, fixed_tokens=20_000, framing_tokens=98, compacts_at_tokens=367_000)
@@ -29,6 +30,7 @@ CODEX_CLIENT = Client(
     bytes_per_token=4.4, fixed_tokens=10_000, framing_tokens=66, compacts_at_tokens=230_000, keeps_prompts=True
 )
 _IMAGE_TOKENS = 1600
+_LEAST_FULL_TOKENS = 140_000  # no agent's context is full below this, unless its user has said so
 
 
 @dataclass(frozen=True)
@@ -45,22 +47,37 @@ class Send:
     is_cold: bool  # the cache has expired since the one before
 
 
-Step = Part | Send
+@dataclass(frozen=True)
+class Compact:
+    """The agent wrote a summary here."""
+
+    was_full: bool  # otherwise its user asked for it
 
 
-def prepare(recorded: Sequence[Recorded], client: Client) -> list[Step]:
-    """The steps of a recording, without the agent's own compactions."""
+Step = Part | Send | Compact
+
+
+def prepare(recorded: Sequence[Recorded], client: Client, *, with_compactions: bool = False) -> list[Step]:
+    """The steps of a recording. The agent's own compactions are left out, unless they are asked for."""
     steps: list[Step] = []
-    last_time = None
+    last = Request(None)
     for place, each in enumerate(recorded):
         if isinstance(each, Item):
             steps.append(part_of(each, client))
         elif isinstance(each, Request):
-            idle_seconds = each.time - last_time if each.time is not None and last_time is not None else 0
-            last_time = each.time
-            steps.append(Send(is_cold=idle_seconds > CACHE_SECONDS))
+            steps.append(Send(is_cold=_is_cold(each, last)))
             steps += _hidden_thinking(each, _response(recorded, place), client)
+            last = each
+        elif isinstance(each, Compacted) and with_compactions:
+            steps.append(Compact(was_full=last.input_tokens >= _LEAST_FULL_TOKENS))
     return steps
+
+
+def _is_cold(request: Request, last: Request) -> bool:
+    """Whether the cache expired in a pause. Some last longer than others, which the recorded counts show."""
+    if request.time is None or last.time is None:
+        return False
+    return request.time - last.time > CACHE_SECONDS and request.cached_tokens <= request.input_tokens / 2
 
 
 def part_of(item: Item, client: Client) -> Part:
