@@ -43,6 +43,11 @@ class DenyRules:
         self.machine_files = machine_files  # an organization's, for all users
 
 
+def program_data() -> str:
+    """Where Windows keeps settings for all users."""
+    return os.environ.get("PROGRAMDATA", "C:/ProgramData").replace("\\", "/")
+
+
 def parse_ignore_file(text: str, anchors: Anchors) -> list[PatternList]:
     """Reads a file in gitignore syntax."""
     lines = (line.rstrip() for line in text.splitlines() if not line.startswith("#"))

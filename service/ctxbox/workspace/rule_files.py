@@ -77,8 +77,8 @@ def personal_rules(local_home: str, home: str, project: str, environment: Mappin
     """The rules that a user has for all projects, as they apply to this one."""
     found = []
     for rules in _DENY_RULES:
-        files = zip(rules.personal_files(local_home, environment), rules.personal_files(home, environment), strict=True)
-        for local, name in files:
+        for local in rules.personal_files(local_home, environment):
+            name = home + local.removeprefix(local_home) if local.startswith(f"{local_home}/") else local
             found += _parse(rules, local, name, Anchors(project=project, home=home, source=os.path.dirname(name)))
     return found
 

@@ -59,6 +59,8 @@ CODEX = """
 """
 OPENCODE = {"permission": {"read": {"*": "allow", "*.csv": "deny", "open.csv": "allow", "dumps/*": "deny"}}}
 OPENCODE_2 = {"permissions": [{"action": "read", "resource": each, "effect": "deny"} for each in ("*.csv", "~/app/d*")]}
+OPENCODE_ANY_TOOL = {"permission": {"*": {"x*.csv": "deny", "du*/b": "deny"}, "edit": {"*.py": "deny"}}}
+CLAUDE_CREDENTIALS = {"files": [{"path": "dumps", "mode": "mask"}, {"path": "~/app/x/a.csv", "mode": "mask"}]}
 CLAUDE_SANDBOX = {"sandbox": {"filesystem": {"denyRead": ["~/", "./dumps", "**/*.csv"]}}}
 
 
@@ -66,7 +68,10 @@ CLAUDE_SANDBOX = {"sandbox": {"filesystem": {"denyRead": ["~/", "./dumps", "**/*
     ("file", "content"),
     [
         (".codex/config.toml", CODEX),
+        (".codex/work.config.toml", CODEX),
         ("app/.codex/config.toml", CODEX),
+        (".config/opencode/config.json", json.dumps(OPENCODE_ANY_TOOL)),
+        ("app/.claude/settings.json", json.dumps({"sandbox": {"credentials": CLAUDE_CREDENTIALS}})),
         ("app/opencode.jsonc", "// mine\n" + json.dumps(OPENCODE)),
         (".config/opencode/opencode.json", json.dumps(OPENCODE_2)),
         ("app/.claude/settings.json", json.dumps(CLAUDE_SANDBOX)),
@@ -77,6 +82,12 @@ CLAUDE_SANDBOX = {"sandbox": {"filesystem": {"denyRead": ["~/", "./dumps", "**/*
 def test_each_agents_way_of_denying_a_read_is_obeyed(home, file, content):
     write(home, {file: content})
     assert [hides(home / "app", path) for path in ("x/a.csv", "dumps/a/b", "x/a.py")] == [True, True, False]
+
+
+def test_opencode_takes_a_bracket_for_itself_and_reads_the_file_that_a_variable_names(home, monkeypatch):
+    write(home, {"mine.json": json.dumps({"permission": {"read": {"pages/[id]/*": "deny"}}}), "app/a": ""})
+    monkeypatch.setenv("OPENCODE_CONFIG", str(home / "mine.json"))
+    assert hides(home / "app", "pages/[id]/a.ts") and not hides(home / "app", "pages/i/a.ts")
 
 
 def test_a_name_in_another_encoding_is_still_denied(home):

@@ -1,4 +1,4 @@
-"""The paths that Claude Code's settings deny reading: `Read(...)` rules, and its sandbox's `denyRead`."""
+"""The paths that Claude Code's settings deny reading: `Read(...)` rules, and its sandbox's lists of files."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def _managed_settings() -> list[str]:
 
 
 def _parse(text: str, anchors: Anchors) -> Iterator[PatternList]:
-    if "deny" not in text:  # a mistake in such a file exposes nothing
+    if "deny" not in text and "mask" not in text:  # a mistake in such a file exposes nothing
         return
     settings = parse_json(text)
     patterns: dict[str, list[str]] = {}
@@ -41,8 +41,17 @@ def _parse(text: str, anchors: Anchors) -> Iterator[PatternList]:
             patterns.setdefault(base, []).append(pattern)
     for base, lines in patterns.items():
         yield base, tuple(lines)
-    for path in strings(setting(settings, "sandbox", "filesystem", "denyRead")):
+    for path in _closed_to_sandbox(setting(settings, "sandbox")):
         yield from denied_path(path, anchors)
+
+
+def _closed_to_sandbox(sandbox: object) -> list[str]:
+    """Its `denyRead`, and its credential files, which it either denies or masks."""
+    paths = strings(setting(sandbox, "filesystem", "denyRead"))
+    files = setting(sandbox, "credentials", "files")
+    for file in files if isinstance(files, list) else ():
+        paths += strings(setting(file, "path"))
+    return paths
 
 
 def _anchored(path: str, anchors: Anchors) -> tuple[str, str]:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from ctxbox.agents.deny_rules import Anchors, DenyRules, PatternList, denied_path
+import os
+import sys
+
+from ctxbox.agents.deny_rules import Anchors, DenyRules, PatternList, denied_path, program_data
 from ctxbox.base.settings_files import parse_toml, setting, strings
 
 TYPE_CHECKING = False
@@ -15,7 +18,16 @@ _PROJECT_KEYS = (":workspace_roots", ":project_roots")
 
 def _user_config(home: str, environment: Mapping[str, str]) -> list[str]:
     folder = environment.get("CODEX_HOME") or f"{home}/.codex"
-    return [f"{folder}/config.toml"]
+    try:
+        profiles = sorted(name for name in os.listdir(folder) if name.endswith(".config.toml"))
+    except OSError:
+        profiles = []
+    return [f"{folder}/{name}" for name in ("config.toml", "managed_config.toml", *profiles)]
+
+
+def _machine_config() -> list[str]:
+    folder = f"{program_data()}/OpenAI/Codex" if sys.platform == "win32" else "/etc/codex"
+    return [f"{folder}/{name}.toml" for name in ("config", "managed_config", "requirements")]
 
 
 def _parse(text: str, anchors: Anchors) -> Iterator[PatternList]:
@@ -48,5 +60,5 @@ DENY_RULES = DenyRules(
     parse=_parse,
     project_files=(".codex/config.toml",),
     personal_files=_user_config,
-    machine_files=lambda: ["/etc/codex/config.toml", "/etc/codex/requirements.toml"],
+    machine_files=_machine_config,
 )
