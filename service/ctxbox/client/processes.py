@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from types import FrameType
 
+from ctxbox.client.batch_files import batch_command
 from ctxbox.client.progress import say
 
 _FORWARDED = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, name)]
@@ -24,8 +25,11 @@ def run_attached(words: Sequence[str], environment: Mapping[str, str]) -> int:
         return exit_code(process)
 
 
-def located(words: Sequence[str]) -> list[str]:
+def located(words: Sequence[str]) -> Sequence[str] | str:
+    """What to give `Popen`, so that the program gets these words as they are."""
     program = shutil.which(words[0]) if sys.platform == "win32" else None  # it finds npm.cmd
+    if program and program.lower().endswith((".cmd", ".bat")):
+        return batch_command(program, words[1:])
     return [program or words[0], *words[1:]]
 
 
