@@ -212,3 +212,17 @@ async def test_an_unusual_clone_has_git_or_says_why_not(user, remote, project, i
     assert "partial clone" in await reply_in("partial", "git show HEAD~:a | cat")
     borrowed = await reply_in("borrower", "git log --oneline | wc -l")
     assert "git repack" in borrowed if is_mirrored else borrowed == "2\n"
+
+
+@pytest.mark.parametrize("is_mirrored", [False, True])
+async def test_a_file_in_another_worktree_is_refused_with_the_way_to_reach_it(user, remote, project, is_mirrored):
+    who = remote if is_mirrored else user
+    main, other = write(project / "main", {"a.txt": "first"}), project / "other"
+    commit_all(main)
+    git(main, "worktree", "add", "-q", str(other))
+    file = write(other, {"a.txt": "second"}) / "a.txt"
+    async with who.bridge(main) as client:
+        by_path = await client.call_tool("ctx_execute_file", {"path": str(file), "language": "shell", "code": "true"})
+        by_script = await client.call_tool("ctx_execute", {"language": "shell", "code": f"cat '{file}'"})
+    assert all("another worktree, run `ctxbox exec" in text_of(reply) for reply in (by_path, by_script))
+    assert who.ctxbox("exec", "shell", cwd=other, input="cat a.txt").stdout == "second"

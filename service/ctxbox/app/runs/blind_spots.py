@@ -9,6 +9,7 @@ from ctxbox.app.call import Call
 from ctxbox.app.runs.endings import Note
 from ctxbox.base import text
 from ctxbox.git.gaps import GitGap
+from ctxbox.sandbox.mounts.paths import ELSEWHERE
 from ctxbox.sandbox.runner import Outcome, Result
 from ctxbox.workspace.host_paths import is_within
 from ctxbox.workspace.mentions import MAX_SCANNED_CHARS, named_paths, path_words, relative_words
@@ -181,6 +182,8 @@ def _elsewhere(call: Call, script: str, result: Result, tops: Sequence[str]) -> 
         if not any(is_within(word, link) for word in outside):
             outside.append(f"{link} (a link)")
     notes = [f"Outside the workspace, where scripts cannot see: {_listed(outside)}."] if outside else []
+    if any(word in call.unseen.elsewhere for word in outside):
+        notes.append(ELSEWHERE)
     if beside:
         notes.append(f"`..` does not lead out of the working folder here; give the whole path: {_listed(beside)}.")
     return notes

@@ -10,6 +10,8 @@ from ctxbox.sandbox.mounts.view import WORKSPACE, View
 from ctxbox.workspace.host_paths import is_within
 from ctxbox.workspace.rule_files import fault_note
 
+ELSEWHERE = "For another worktree, run `ctxbox exec LANGUAGE SCRIPT_FILE` in your own shell, from its folder."
+
 _MAX_PATH_BYTES = 4096
 
 
@@ -22,7 +24,7 @@ def place_in(view: View, path: str) -> str:
     place = posixpath.normpath(posixpath.join(view.name, path))
     top = next((top for top in (view.name, WORKSPACE) if is_within(place, top)), None)
     if top is None:
-        raise DeniedError(f"{path} is outside the workspace ({view.name}); read it with your own tools")
+        raise DeniedError(f"{path} is outside the workspace ({view.name}); read it with your own tools. {ELSEWHERE}")
     relative = posixpath.relpath(place, top)
     if any(is_within(relative, hidden) for hidden in view.hidden):
         refusal = f"{path} is hidden from scripts: it is a secret file, or the project's or agent's settings hide it"
