@@ -1,5 +1,6 @@
 """Every agent's payloads, through the wired hook commands, to a real server."""
 
+import asyncio
 import re
 from concurrent.futures import ThreadPoolExecutor
 from html import unescape
@@ -7,7 +8,7 @@ from html import unescape
 import pytest
 
 from ctxbox.agents.table import DIALECTS
-from tests.support.dialects import ClaudeCode, Codex, Cursor, GeminiCli, VsCode, wire
+from tests.support.dialects import ClaudeCode, Codex, CopilotHarness, Cursor, GeminiCli, VsCode, wire
 from tests.support.opencode import OpenCode
 from tests.support.server import eventually, text_of
 
@@ -45,6 +46,7 @@ def facts(snapshot):
 def test_one_conversation_gives_the_same_facts_in_every_agent_and_is_recorded_once(developer, user, bun):
     wire(developer)
     snapshots = {kind.name: work(kind(developer)) for kind in (ClaudeCode, Codex, *LATE)}
+    snapshots["copilot"] = work(CopilotHarness(developer, "s2"))
     for version in (1, 2):
         with OpenCode(developer, bun, version, session=f"v{version}") as agent:
             snapshots[f"opencode {version}"] = work(agent)
@@ -61,7 +63,9 @@ def test_one_conversation_gives_the_same_facts_in_every_agent_and_is_recorded_on
     assert {name: facts(text) for name, text in snapshots.items()} == dict.fromkeys(snapshots, expected)
     assert all(len(text.encode()) <= 2048 for text in snapshots.values()) and "&" not in snapshots["gemini-cli"]
     recorded = sessions(developer, user)
-    assert sorted((s["agent"], s["compactions"]) for s in recorded) == sorted((n, 1) for n in (*DIALECTS, "opencode"))
+    assert sorted((s["agent"], s["compactions"]) for s in recorded) == sorted(
+        (name, 1) for name in (*DIALECTS, "opencode", "vscode")
+    )
 
 
 @pytest.mark.parametrize("kind", LATE)
@@ -74,6 +78,18 @@ def test_the_snapshot_comes_once_for_each_compaction_and_only_to_its_conversatio
     assert len(replies) == 1 and "wombat" in replies[0]["context"]
     assert agent.prompt("Go on") == agent.compact() == {}
     assert "quokka" in agent.prompt("Now add the quokka page")["context"]
+
+
+def test_copilots_own_harness_gets_the_snapshot_with_a_result_and_has_its_calls_attributed(developer, user):
+    agent = CopilotHarness(wire(developer, "vscode"))
+    agent.prompt("Rename the wombat module")
+    agent.send("PostToolUseFailure", tool_name="db-query", tool_input={}, error="Error: no such table")
+    agent.after("Edit", "*** Begin Patch\n*** Update File: quokka.py\n*** End Patch")
+    assert agent.compact() == agent.prompt("Go on") == {}
+    snapshot = agent.edit("a.py")["context"]
+    assert all(fact in snapshot for fact in ("wombat", "no such table", "quokka.py")) and agent.edit("a.py") == {}
+    agent.before("ctxbox-ctx_note", NOTE)
+    assert text_of(asyncio.run(user.call("ctx_note", **NOTE))) == "Noted."
 
 
 def test_gemini_gets_no_snapshot_on_ordinary_turns_and_one_for_a_manual_compaction(developer):
@@ -92,7 +108,7 @@ def test_gemini_gets_no_snapshot_on_ordinary_turns_and_one_for_a_manual_compacti
     assert "wombat" in agent.send("start", source="resume")["context"]
 
 
-@pytest.mark.parametrize("kind", [Cursor, VsCode])
+@pytest.mark.parametrize("kind", [Cursor, VsCode, CopilotHarness])
 @pytest.mark.parametrize("has_own_hooks", [True, False])
 def test_claude_codes_hooks_serve_a_guest_only_if_it_has_none_and_never_redirect_it(developer, kind, has_own_hooks):
     agent = kind(wire(developer, "claude-code", *[kind.name] * has_own_hooks))
@@ -111,7 +127,9 @@ def test_claude_code_is_not_mistaken_for_a_guest(developer, user):
     assert [session["agent"] for session in sessions(developer, user)] == ["claude-code"]
 
 
-@pytest.mark.parametrize(("kind", "replaced"), [(GeminiCli, {"shell", "mcp"}), (Cursor, {"mcp"}), (VsCode, set())])
+@pytest.mark.parametrize(
+    ("kind", "replaced"), [(GeminiCli, {"shell", "mcp"}), (Cursor, {"mcp"}), (VsCode, set()), (CopilotHarness, set())]
+)
 def test_floods_are_turned_away_once_and_bulk_is_replaced_where_the_agent_can(developer, kind, replaced):
     agent = kind(wire(developer, kind.name))
     for name in ("app.log", "other.log"):
@@ -156,6 +174,7 @@ async def test_the_opencode_plugin_routes_replaces_and_restores(developer, user,
     with OpenCode(developer, bun, version) as agent:
         agent.prompt("Rename the wombat module")
         assert agent.request() == ""
+        assert version == 1 or agent.step("direct") == {"text": ["ctxbox"]}  # and not only in code mode
         agent.session = "s1/explore"  # it may lack our tools
         agent.prompt("The subagent's task")
         assert agent.reading("app.log") == {} and agent.shell("make", LOG) == {"text": LOG}

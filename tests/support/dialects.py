@@ -218,3 +218,34 @@ class VsCode(Player):
     def tasks(self, done, pending):
         todos = [{"id": 1, "title": done, "status": "completed"}, {"id": 2, "title": pending, "status": "not-started"}]
         return self.after("manage_todo_list", {"todoList": todos})
+
+
+class CopilotHarness(VsCode):
+    """Copilot's own harness, in VS Code or its CLI. It reads only a reply's top level, and none to a prompt."""
+
+    shell_tool, own_tools = "Bash", "ctxbox-"
+    commands = Player.commands
+
+    def understand(self, reply, event):
+        reply = {} if event == "UserPromptSubmit" else reply or {}
+        assert reply.get("permissionDecision") in (None, "deny")
+        return {"context": reply.get("additionalContext"), "denial": reply.get("permissionDecisionReason")}
+
+    def before(self, tool, given):
+        return self.send("before", tool_name=tool, tool_input=given)
+
+    def after(self, tool, given, result=""):
+        result = {"result_type": "success", "text_result_for_llm": result}
+        return self.send("after", tool_name=tool, tool_input=given, tool_result=result)
+
+    def shell(self, command, output, code=0):
+        return self.after("Bash", {"command": command}, f"{output}\n<shellId: 0 completed with exit code {code}>")
+
+    def mcp(self, tool, output):
+        return self.after(f"db-{tool}", {}, output)
+
+    def reading(self, name, limit=None):
+        return self.before("Read", {"path": self.path(name)} | ({"view_range": [1, limit]} if limit else {}))
+
+    def edit(self, name):
+        return self.after("Edit", {"path": self.path(name), "old_str": "a", "new_str": "b"})

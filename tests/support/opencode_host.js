@@ -50,7 +50,10 @@ async function second() {
     }
   }
   const session = { hook, get: ({ sessionID }) => describe(sessionID) }
-  await plugin.setup({ location: { directory }, session, tool: { hook }, event: { subscribe } })
+  const servers = new Map([["ctxbox", {}], ["db", {}]])
+  const editor = { get: (name) => servers.get(name), update: (name, change) => change(servers.get(name)) }
+  const mcp = { transform: async (change) => change(editor) }
+  await plugin.setup({ location: { directory }, session, mcp, tool: { hook }, event: { subscribe } })
   return {
     prompt: (sessionID, text) => hooks.prompt({ sessionID, prompt: { text } }),
     reply: (sessionID, text) =>
@@ -63,6 +66,7 @@ async function second() {
     },
     fail: (sessionID, tool, input, message) =>
       hooks["execute.after"]({ sessionID, tool, input, id: "c", status: "error", error: { message } }),
+    direct: async () => [...servers].filter(([, server]) => server.codemode === false).map(([name]) => name),
     compact: (sessionID) => hooks.compaction({ sessionID }),
     async send(sessionID, url, body) {
       const event = { sessionID, request: new Request(url, { method: "POST", headers: { "x-api-key": "key" }, body }) }

@@ -14,6 +14,8 @@ from tests.support.histories import ResponsesHistory, Use
 KEY = "sk-model-key-canary"
 _REPORTER = """
 import json, os, sys
+if sys.argv[1:] == ["--help"]:
+    sys.exit(print("--standalone"))
 print(json.dumps({"words": sys.argv[1:], "env": dict(os.environ)}), flush=True)
 sys.exit(int(sys.stdin.readline() or 0))
 """

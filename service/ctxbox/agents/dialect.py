@@ -55,6 +55,7 @@ class Wording:
         fields: dict[str, str] | None = None,
         json_fields: tuple[str, ...] = (),
         mcp_prefix: str = "mcp_",
+        reshaped: Callable[[Json], Json] = lambda event: event,
     ) -> None:
         self.tools = tools
         self.events = events or {}
@@ -62,6 +63,7 @@ class Wording:
         self.inputs = inputs  # the arguments of the agent's own tools
         self.json_fields = json_fields  # may arrive as JSON inside a string
         self.mcp_prefix = mcp_prefix  # with a final underscore, the server's name follows it
+        self.reshaped = reshaped  # the event with the differences undone that no table can express
 
 
 class Dialect:

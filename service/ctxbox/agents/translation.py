@@ -16,6 +16,7 @@ _AGENTS_OWN_ARGUMENTS = ("wait_for_previous",)  # Gemini CLI adds this to every 
 
 def translate(original: Json, wording: Wording) -> Json:
     event = {key: _decoded(value) if key in wording.json_fields else value for key, value in original.items()}
+    event = wording.reshaped(event)
     event |= {ours: event.pop(theirs) for theirs, ours in wording.fields.items() if theirs in event}
     if isinstance(event_name := event.get("hook_event_name"), str):
         event["hook_event_name"] = wording.events.get(event_name, event_name)

@@ -138,3 +138,36 @@ def test_codex_goes_to_the_provider_of_its_config_profile_or_flags(choose, comma
     route = choose(command, files=files)
     assert route.upstream({}) == f"https://{upstream}.example/v1"
     assert route.launch("URL").words == launched.split()
+
+
+@pytest.fixture
+def opencode(tmp_path, monkeypatch):
+    """Installs a program of that name, which prints this help."""
+
+    def install(help_text):
+        (write(tmp_path, {"bin/opencode": f"#!/bin/sh\necho '{help_text}'\n"}) / "bin/opencode").chmod(0o755)
+        monkeypatch.setenv("PATH", f"{tmp_path}/bin")
+
+    return install
+
+
+@pytest.mark.parametrize(
+    ("typed", "launched"),
+    [
+        ("", "--standalone"),
+        (". -c", ". -c --standalone"),
+        ("run -m a/b -- -x", "run -m a/b --standalone -- -x"),
+        ("run --standalone hello", "run --standalone hello"),
+        ("serve --port 1", "serve --port 1"),
+    ],
+)
+def test_opencode_gets_a_server_of_its_own_which_knows_the_gateway(choose, opencode, typed, launched):
+    opencode("--standalone  Run with a private server")
+    assert " ".join(choose(f"opencode {typed}").launch("url").words) == f"opencode {launched}"
+
+
+@pytest.mark.parametrize(("typed", "reason"), [("", "needs OpenCode 2"), ("--server=http://a", "start that one")])
+def test_an_opencode_that_cannot_have_its_own_server_is_left_alone(choose, opencode, typed, reason):
+    opencode("--continue")
+    with pytest.raises(CannotWrapError, match=reason):
+        choose(f"opencode {typed}")

@@ -154,6 +154,10 @@ async function server({ directory, client }) {
 
 async function setup(ctx) {
   const ours = conversations(ctx.location.directory, (sessionID) => ctx.session.get({ sessionID }), console.warn)
+  // Code mode would leave our tools to be found from a script, and a model that cannot call ctx_read is never folded.
+  await ctx.mcp?.transform((servers) => {
+    if (servers.get("ctxbox")) servers.update("ctxbox", (server) => void (server.codemode ??= false))
+  })
   await ctx.session.hook("prompt", (event) => ours.prompted(event.sessionID, event.prompt?.text))
   await ctx.session.hook("compaction", (event) => ours.compacting(event.sessionID))
   await ctx.session.hook("context", async (event) => {

@@ -1,5 +1,7 @@
-"""GitHub Copilot's agent in VS Code."""
+"""GitHub Copilot, in VS Code and in its CLI."""
 
+import json
+import re
 from dataclasses import replace
 
 from ctxbox.agents import common_hooks, launching
@@ -20,15 +22,24 @@ from ctxbox.agents.fields import mapping, mappings, output_text, text
 from ctxbox.agents.vscode import DIALECT
 from ctxbox.sessions import observations as seen
 
-_EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact")  # matchers are ignored
+# The Local agent ignores matchers, and has no event for a failed call.
+_EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "PreCompact")
+_EXIT_CODE = re.compile(r"<(?:shellId: \S+ completed|exited) with exit code (-?\d+)>\s*\Z")  # in Copilot's own harness
 _MOST_LINES = 2000  # of one read, which must name a range: to ask for this many from the top is to ask for everything
 
 
 def _read(event: Fields, checkout: Checkout) -> ParsedEvent:
     action = _action(event, checkout)
-    failed = None if isinstance(action, seen.Shell) else False  # there is no field for the exit code
-    observation = common_hooks.observation_in(event, action, output_text(event.get("tool_response")), failed)
+    output = output_text(event.get("tool_response"))
+    failed = _has_failed(output) if isinstance(action, seen.Shell) else False
+    observation = common_hooks.observation_in(event, action, output, failed)
     return replace(common_hooks.parsed(event, observation, DIALECT), reuses_id=False)
+
+
+def _has_failed(output: str) -> bool | None:
+    """None unless a command's output ends with its exit code."""
+    found = _EXIT_CODE.search(output)
+    return found[1] != "0" if found else None
 
 
 def _action(event: Fields, checkout: Checkout) -> seen.Action:
@@ -52,8 +63,16 @@ def _action(event: Fields, checkout: Checkout) -> seen.Action:
 
 
 def _reply(event: Fields, answer: Answer) -> str:
-    """The reason for a denial is documented as shown to the user, and the context as shown to the model."""
-    return common_hooks.reply(event, replace(answer, context=answer.context or answer.denial))
+    """The Local agent reads the nested fields, and Copilot's own harness the same at the top level.
+
+    The former's reason for a denial is documented as shown to the user, and the context as shown to the model.
+    """
+    reply = common_hooks.reply(event, replace(answer, context=answer.context or answer.denial))
+    if not reply:
+        return ""
+    nested = json.loads(reply)["hookSpecificOutput"]
+    fields = {name: value for name, value in nested.items() if name != "hookEventName"}
+    return json.dumps({"hookSpecificOutput": nested, **fields})
 
 
 def _configs(programs: Programs) -> tuple[WiredFile, ...]:
@@ -62,21 +81,24 @@ def _configs(programs: Programs) -> tuple[WiredFile, ...]:
         "command": launching.hook_command(programs, "vscode"),
         "timeout": launching.HOOK_TIMEOUT_SECONDS,
     }
+    hooks = launching.hook_list("vscode", dict.fromkeys(_EVENTS, ""), hook)
     server = launching.server_entry("servers", programs, type="stdio", cwd="${workspaceFolder}")
     return (
         ConfigFile(".vscode/mcp.json", (server,), trailing_commas=True),
-        ConfigFile(DIALECT.hooks_file, launching.hook_list("vscode", dict.fromkeys(_EVENTS, ""), hook)),
+        ConfigFile(".github/mcp.json", (launching.server_entry("mcpServers", programs, type="stdio", tools=["*"]),)),
+        ConfigFile(DIALECT.hooks_file, hooks, required={"version": 1}),
         RulesFile(".github/copilot-instructions.md"),
     )
 
 
 AGENT = Agent(
-    title="VS Code",
+    title="GitHub Copilot",
     read=_read,
     reply=_reply,
     call_origin=lambda meta: CallOrigin(session=text(meta, "vscode.conversationId")),
     configs=_configs,
     signs=(".vscode", ".github/copilot-instructions.md", ".github/instructions", "~/.vscode/extensions/*copilot*"),
-    next_step="open this folder as a trusted workspace, and trust the ctxbox server when it asks.",
+    program="copilot",
+    next_step="trust this folder in VS Code or in the CLI, and trust the ctxbox server when it asks.",
     abilities=Abilities(denies=True),
 )
