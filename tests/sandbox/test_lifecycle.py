@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -137,6 +138,18 @@ async def test_a_full_pool_makes_room_for_a_language_only_on_its_second_use(star
         await user.output(None, language, "")
         await asyncio.sleep(0.2)  # the pool decides just after the reply
         eventually(lambda kept=kept: running(server, 1) == server.containers(f"label=ctxbox.language={kept}"))
+
+
+async def test_deleting_a_workspace_just_after_a_call_logs_no_warning(start_server, project):
+    server = start_server()
+    user = server.user()
+    for pause in (0, 0.04, 0.08):  # before its next container is made, and while it starts
+        assert await user.output(write(project, {".env": "A=1"}), "shell", "echo 1") == "1\n"
+        await asyncio.sleep(pause)
+        shutil.rmtree(project)
+    assert "not a folder" in text_of(await user.execute(project, "shell", "echo 1"))
+    server.spares()
+    assert '"warning"' not in server.log.read_text()
 
 
 async def test_pandas_is_imported_ahead_unless_the_project_shadows_one_of_its_modules(start_server, project):

@@ -45,8 +45,8 @@ async def test_a_folder_that_is_swapped_for_a_link_at_any_step_is_refused(views,
     assert (mount.device, mount.inode) == (mine.stat().st_dev, mine.stat().st_ino)
     original = getattr(owner, step)
 
-    def then_swap(*arguments):
-        result = original(*arguments)
+    def then_swap(*arguments, **options):
+        result = original(*arguments, **options)
         if not mine.is_symlink():
             mine.rename(project / "aside")
             mine.symlink_to(theirs)
@@ -134,6 +134,18 @@ async def test_hundreds_of_workspaces_in_turn_are_each_listed_once(views, projec
     hidden = [(await views.of_host_folder(host_folder(folder))).hidden for folder in folders]
     assert listed == [str(folders[7])]
     assert [number for number, paths in enumerate(hidden) if paths] == [7]
+
+
+@pytest.mark.parametrize("gone", ["work/sub/.env", "work"])
+async def test_a_view_knows_when_it_can_no_longer_be_mounted(views, project, gone):
+    folder = write(project / "work", {"sub/.env": "", "plain": ""})
+    view = await views.of_host_folder(host_folder(folder))
+    (folder / "plain").unlink()
+    assert not view.has_lost_a_path()
+    (project / gone).rename(project / "elsewhere")
+    assert view.has_lost_a_path()
+    write(folder, {"sub/.env": ""})
+    assert view.has_lost_a_path() == (gone == "work")  # that is another folder
 
 
 async def test_a_secret_that_comes_and_goes_fails_no_call(user, project):

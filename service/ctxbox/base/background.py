@@ -49,9 +49,10 @@ async def uninterrupted(work: Awaitable[T]) -> T:
 
 
 class Background:
-    """Holds its tasks until they end, and logs how they failed."""
+    """Holds its tasks until they end, and logs how they failed, unless in a way that is `expected`."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, expected: tuple[type[Exception], ...] = ()) -> None:
+        self._expected = expected
         self._tasks: set[asyncio.Task[Any]] = set()
 
     def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
@@ -96,7 +97,7 @@ class Background:
 
     def _ended(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
-        if not task.cancelled() and (error := task.exception()):
+        if not task.cancelled() and (error := task.exception()) and not isinstance(error, self._expected):
             _report(error)
 
 

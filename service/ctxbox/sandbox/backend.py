@@ -13,7 +13,7 @@ Blueprint = TypeVar("Blueprint")
 
 
 class MountFailedError(UnavailableError):
-    """A sandbox did not start, perhaps because a path that was to be hidden has gone since the workspace's check."""
+    """A sandbox did not start, perhaps because its workspace, or a path to hide, has gone since it was checked."""
 
 
 class FullError(UnavailableError):
@@ -51,8 +51,8 @@ class Backend(Protocol[Blueprint]):
     async def start(self, blueprint: Blueprint) -> Container:
         """A sandbox whose supervisor has said that it is ready. It is cancelled only at shutdown."""
 
-    def retire(self, container: Container, *, after_reply: bool = False) -> None:
-        """Remove a sandbox in the background: at once, or when the reply to its call has left."""
+    def retire(self, container: Container, *, has_ended: bool = False) -> None:
+        """Remove a sandbox in the background. If its script has ended, it exits by itself when its stream closes."""
 
     async def ping(self) -> None:
         """Raise `UnavailableError` unless sandboxes can be started."""

@@ -13,7 +13,7 @@ from cachetools import LRUCache
 from ctxbox.base.background import Background
 from ctxbox.config.server import Settings
 from ctxbox.sandbox import preloading
-from ctxbox.sandbox.backend import Backend, Blueprint
+from ctxbox.sandbox.backend import Backend, Blueprint, MountFailedError
 from ctxbox.sandbox.container import Container
 from ctxbox.sandbox.runner import Job
 from ctxbox.scheduling.start_queue import Prewarm, StartQueue
@@ -67,7 +67,7 @@ class Pool(Generic[Blueprint]):
         self._depth = min(settings.pool_depth, settings.pool_size)
         self._idle_seconds = settings.pool_idle_seconds
         self._spares: OrderedDict[PoolKey, list[_Spare[Blueprint]]] = OrderedDict()  # least recently used first
-        self._starts = Background()
+        self._starts = Background(expected=(MountFailedError,))  # a user may delete what a spare was to mount
         self._queued: set[object] = set()  # starts that have asked nothing of the backend yet
         self._seen: LRUCache[PoolKey, bool] = LRUCache(_REMEMBERED_PER_SPARE * settings.pool_size + 1)
         self._closed = False
@@ -78,6 +78,9 @@ class Pool(Generic[Blueprint]):
 
     def starting(self) -> int:
         return sum(not spare.start.done() for spare in self._all())
+
+    def has_ready(self, key: PoolKey) -> bool:
+        return any(spare.start.done() for spare in self._spares.get(key, ()))
 
     def take(self, key: PoolKey, blueprint: Blueprint) -> Start | None:
         """Gives the oldest spare that suits and is ready, or else the oldest that is still starting."""

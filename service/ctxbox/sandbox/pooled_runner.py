@@ -1,16 +1,16 @@
 """Runs each job in a sandbox of its own, on any backend: a waiting one if there is one, and within the deadline."""
 
 import asyncio
+import logging
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from enum import Enum, auto
-from functools import partial
 from typing import Generic
 
 from cachetools import LRUCache
 
-from ctxbox.base.background import Background
+from ctxbox.base.background import Background, reply_sent
 from ctxbox.base.errors import CtxboxError, UnavailableError
 from ctxbox.base.full_disk import naming_full_disk
 from ctxbox.config.server import Settings
@@ -21,7 +21,10 @@ from ctxbox.sandbox.runner import Job, Outcome, PoolHealth, Result
 from ctxbox.scheduling.start_queue import StartQueue
 from ctxbox.workspace.ref import WorkspaceRef
 
+_log = logging.getLogger(__name__)
+
 _SPARE_ANSWER_SECONDS = 3
+_BURST_SECONDS = 0.1
 _COLD_START_SECONDS = 1
 _CLEARING_SECONDS = 30  # a node goes on counting a removed sandbox until it has stopped
 _SURVEYS_BYTES = 64 * 2**20
@@ -48,12 +51,13 @@ class PooledRunner(Generic[Blueprint]):
         self._surveys: LRUCache[tuple[int, str], bytes] = LRUCache(_SURVEYS_BYTES, getsizeof=len)
 
     async def run(self, job: Job) -> Result:
-        """A file to hide can vanish between the workspace's check and its mount. Nothing has run by then."""
+        """A path can vanish between the workspace's check and its mount. Nothing has run by then."""
         for _ in range(_MOUNT_ATTEMPTS):
             try:
                 return await self._set_up_and_run(job)
             except MountFailedError as error:
                 detail = str(error)
+        _log.warning("%s", detail)
         return Result(Outcome.FAULT, detail=detail)
 
     async def warm(self, user_id: int, workspace: WorkspaceRef | None, languages: Sequence[str]) -> None:
@@ -144,11 +148,20 @@ class PooledRunner(Generic[Blueprint]):
                 self._surveys[place] = container.surveys
             return replace(result, warm=supply is _Supply.READY)
         finally:
-            # Removing and starting containers would compete with the reply for the CPU.
-            self._backend.retire(container, after_reply=has_ended)
+            if not has_ended:
+                self._backend.retire(container)
             # One for one, so paced calls hold a single spare. Calls that outrun their spares get another.
             count = 2 if supply is _Supply.STARTING else 1
-            self._background.after_reply(partial(self._pool.refill, key, setup.blueprint, count))
+            self._background.spawn(self._replace(container if has_ended else None, key, setup.blueprint, count))
+
+    async def _replace(self, ended: Container | None, key: PoolKey, blueprint: Blueprint, count: int) -> None:
+        """Removing and starting containers would compete for the CPU with the reply, and with the rest of a burst."""
+        try:
+            await (asyncio.sleep(_BURST_SECONDS) if self._pool.has_ready(key) else reply_sent())
+        finally:
+            if ended:
+                self._backend.retire(ended, has_ended=True)
+        self._pool.refill(key, blueprint, count)
 
     async def _find_container(self, key: PoolKey, script: bytes, setup: Setup[Blueprint]) -> tuple[Container, _Supply]:
         """A container that has accepted the job."""

@@ -74,8 +74,8 @@ class DockerBackend:
     async def start(self, blueprint: Mounted) -> Container:
         return await self._fleet.start(blueprint.language, blueprint.image, blueprint.view)
 
-    def retire(self, container: Container, *, after_reply: bool = False) -> None:
-        self._fleet.retire(container, after_reply=after_reply)
+    def retire(self, container: Container, *, has_ended: bool = False) -> None:
+        self._fleet.retire(container, has_ended=has_ended)
 
     async def ping(self) -> None:
         try:

@@ -7,7 +7,7 @@ import time
 import uuid
 from typing import Any
 
-from ctxbox.base.background import Background, reply_sent
+from ctxbox.base.background import Background
 from ctxbox.base.errors import InvalidInputError, UnavailableError
 from ctxbox.config.server import MAX_TIMEOUT_MS, Settings
 from ctxbox.sandbox.backend import MountFailedError
@@ -65,6 +65,7 @@ class Fleet:
         self.uses_gvisor = "runsc" in str(info.get("Runtimes", {}).get(runtime))
 
     async def start(self, language: str, image: str, view: View) -> Container:
+        _check_paths(view)  # on a busy engine, a start may have waited seconds for its turn
         if not self.host_cpus:
             await self.check_engine()
         runtime = self._cheaper_runtime
@@ -81,16 +82,9 @@ class Fleet:
             self._runtime_is_proven = True
         return container
 
-    def retire(self, container: Container, *, after_reply: bool) -> None:
-        """`after_reply` is for one whose script has ended. Its supervisor exits when the stream closes."""
-
-        async def remove() -> None:
-            if after_reply:
-                await reply_sent()
-            container.close()
-            await self._remove(container.name, is_ending=after_reply)
-
-        self._removals.spawn(remove())
+    def retire(self, container: Container, *, has_ended: bool) -> None:
+        container.close()
+        self._removals.spawn(self._remove(container.name, is_ending=has_ended))
 
     async def reap(self) -> None:
         """Remove what this deployment left behind. Another server's container is spared while it could be in use."""
@@ -139,8 +133,9 @@ class Fleet:
                 advice = "the server builds it again, so retry soon" if is_ours else "build it, or mend CTXBOX_IMAGES"
                 raise UnavailableError(f"image {image} is missing; {advice}") from error
             if isinstance(error, MountError):
+                _check_paths(view)
                 raise _mount_problem(error, view, self.uses_gvisor) from None
-            if isinstance(error, UnavailableError) and view.stamps and "mount" in str(error):
+            if isinstance(error, UnavailableError) and view.name and "mount" in str(error):
                 raise MountFailedError(str(error)) from error
             if isinstance(error, TimeoutError):
                 raise UnavailableError(f"Docker at {self._engine.endpoint} started a container that is mute") from error
@@ -157,6 +152,11 @@ class Fleet:
             _log.warning("container %s is left for the reaper: %s", name, error)
         finally:
             self._in_use.discard(name)
+
+
+def _check_paths(view: View) -> None:
+    if view.has_lost_a_path():
+        raise MountFailedError(f"workspace {view.name} kept changing while its sandbox was being started")
 
 
 def _mount_problem(error: MountError, view: View, uses_gvisor: bool) -> InvalidInputError:

@@ -118,8 +118,8 @@ class KubernetesBackend:
             self._is_in_doubt = True
             raise
 
-    def retire(self, container: Container, *, after_reply: bool = False) -> None:
-        self._pods.retire(container, after_reply=after_reply)
+    def retire(self, container: Container, *, has_ended: bool = False) -> None:
+        self._pods.retire(container)
 
     async def ping(self) -> None:
         try:

@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ctxbox.base.background import Background, reply_sent
+from ctxbox.base.background import Background
 from ctxbox.base.errors import UnavailableError
 from ctxbox.config.cluster import ClusterSettings
 from ctxbox.config.server import Settings
@@ -70,14 +70,9 @@ class Pods:
         self._last_started = time.monotonic()
         return container
 
-    def retire(self, container: Container, *, after_reply: bool) -> None:
-        async def remove() -> None:
-            if after_reply:
-                await reply_sent()
-            container.close()
-            await self._remove(container.name)
-
-        self._removals.spawn(remove())
+    def retire(self, container: Container) -> None:
+        container.close()
+        self._removals.spawn(self._remove(container.name))
 
     async def reap(self) -> None:
         """Remove what this server left, as before a crash. If its own pod goes, Kubernetes removes them."""

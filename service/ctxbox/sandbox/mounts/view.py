@@ -1,5 +1,6 @@
 """What one call sees of the outside: a value that a runner turns into mounts."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -54,6 +55,18 @@ class View:
     time_zone: str = ""
     notice: str | None = None  # explains a failure that this view may cause
     packages: Packages = field(default_factory=Packages)  # what the workspace's config asks for
+
+    def has_lost_a_path(self) -> bool:
+        """Whether the workspace has gone or been replaced, or a path to mask has gone. It cannot then be mounted."""
+        if not self.local:
+            return False
+        try:
+            inode = os.stat(self.local).st_ino
+        except OSError:
+            return True
+        if any(mount.target == WORKSPACE and mount.inode not in (None, inode) for mount in self.mounts):
+            return True
+        return not all(os.path.lexists(f"{self.local}/{path}") for path in self.hidden)
 
 
 @lru_cache(maxsize=1024)
