@@ -63,7 +63,7 @@ def test_a_last_reply_is_stored_when_the_provider_made_the_summary():
 
 
 def test_the_model_is_told_of_work_that_could_not_be_stored():
-    stretches = [record for name in "abcde" for record in (*call(name, "x" * 1_000_000), COMPACTED)]
+    stretches = [record for name in "abcde" for record in (*call(name, "x" * 3_000_000), COMPACTED)]
     cases = [backlog(*stretches), backlog(*stretches[-3:], is_whole=False), backlog(*stretches[3:])]
     assert calls_in(cases[0]) == list("bcde")
     told = ["could not be stored" in archiving.restored_text(INDEX, due, {9: "text"}) for due in cases]

@@ -267,3 +267,5 @@ def test_under_wrap_only_what_the_gateway_has_not_folded_is_stored(developer, se
     session.converse("Fix the cart", script())
     stored = stored_text(server, session.agent)
     assert [stored.count(f"step_{file}_0 ") for file in range(1, session.files + 1)] == [1] * session.files
+    gain = json.loads(developer.run("ctxbox", "stats", "--json").stdout)["estimated_gain"]
+    assert gain["folds"] == 1 and gain["kept_out_tokens"] > 0  # the gateway's fold, and not the archive

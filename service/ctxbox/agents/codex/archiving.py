@@ -23,7 +23,7 @@ and gives the model an index of it. For a longer session between summaries, use 
 
 CONTEXT_LIMIT_TOKENS = 8000  # of a hook's text, which Codex counts at 4 bytes each. Its default is 2,500
 
-_BACKLOG_BYTES = 4 * 2**20  # about four full contexts. More could not be screened before Codex ends the hook
+_BACKLOG_BYTES = 12 * 2**20  # about twelve full contexts, which can be stored well before Codex ends the hook
 _READ_BYTES = 32_768  # the most that one `ctx_read` gives
 _READ_NOTE_BYTES = 200
 _READ_NUMBERS = 200
