@@ -103,7 +103,8 @@ def digest(lines: Lines, room_bytes: int) -> Shown | None:
     rest = leading([f"{number}: {lines.excerpt(number, _LINE_BYTES)}" for number in ends], room_bytes // 6)
     rest = [f"[{counted(len(others), 'line')} besides the rows]", *rest] if others else []
     columns = list(map(Column, layout.names, zip(*rows, strict=True)))
-    shown = table.digest(columns, "row", room_bytes - size(joined(rest))) if rows else None
+    rows.clear()  # they can take tens of megabytes
+    shown = table.digest(columns, "row", room_bytes - size(joined(rest))) if columns else None
     title = "a table" if layout.heading + offset == lines.last else f"a table up to line {layout.heading + offset:,}"
     return Shown(f"{title}: {shown.summary}", shown.body + joined(rest)) if shown else None
 
