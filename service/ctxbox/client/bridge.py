@@ -16,6 +16,7 @@ from ctxbox.client import handshake
 from ctxbox.client.http.connection import Cancellation, Server, require_login, workspace_headers
 from ctxbox.client.sync.ahead import warming_on_prompts
 from ctxbox.client.sync.calls import Message, demand_in, send_with_workspace, uses_workspace
+from ctxbox.client.sync.progress import StillSyncingError
 from ctxbox.client.sync.workspaces import Workspaces
 from ctxbox.protocol.workspace import Demand
 
@@ -66,7 +67,8 @@ class Bridge:
         try:
             self._forward(request, body, call)
         except Exception as error:  # the agent would wait for ever on a request left unanswered
-            self._link = None  # the user may log in again meanwhile
+            if not isinstance(error, StillSyncingError):
+                self._link = None  # the user may log in again meanwhile
             words = str(error) if isinstance(error, CtxboxError) else f"the ctxbox bridge failed: {error!r}"
             if call.is_set:
                 return

@@ -14,12 +14,12 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ctxbox.base.turns import turn_at
 from ctxbox.git.program import Git
 from ctxbox.git.survey import Judge, Survey
 
 PACK_BYTES = 16 * 2**20  # when a blob becomes hidden, the rest of its pack has to travel again
 MAX_PACKS = 400  # git slows with many, so beyond this the smaller half are made into one
-_WAIT_SECONDS = 1800
 _ENDINGS = (".pack", ".idx")
 _TABLES = (
     "packs (number INTEGER PRIMARY KEY AUTOINCREMENT, name, size)",
@@ -140,12 +140,10 @@ def open_packs(folder: str) -> Iterator[Packs]:
     """Nothing is recorded unless it ends well."""
     os.makedirs(folder, mode=0o700, exist_ok=True)
     try:
-        with contextlib.closing(sqlite3.connect(f"{folder}/contents", _WAIT_SECONDS, isolation_level=None)) as database:
-            database.execute("BEGIN IMMEDIATE")
+        with turn_at(f"{folder}/contents") as database:
             for table in _TABLES:
                 database.execute(f"CREATE TABLE IF NOT EXISTS {table}")
             yield Packs(folder, database)
-            database.execute("COMMIT")
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             os.unlink(f"{folder}/contents")

@@ -259,17 +259,3 @@ def test_what_is_too_big_or_too_deep_is_refused_by_name(laptop, project):
     (project / ("d/" * 101)).mkdir(parents=True)
     with pytest.raises(InvalidInputError, match="100 levels"):
         laptop.sync()
-
-
-def test_a_silent_proxy_is_borne_for_long_only_after_a_large_upload(laptop, project, monkeypatch):
-    patience, send = [], laptop.request
-
-    def request(*arguments, seconds, **options):
-        patience.append(seconds)
-        return send(*arguments, seconds=seconds, **options)
-
-    monkeypatch.setattr(laptop, "request", request)
-    for content in (os.urandom(2**20), b"an edit"):
-        write(project, {"file": content})
-        laptop.sync()
-    assert patience == [90, 15, 15, 15, 600, 90]  # which parts it has, each part, and the upload; then the edit

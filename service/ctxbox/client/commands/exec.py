@@ -1,5 +1,6 @@
 import base64
 import contextlib
+import math
 import os
 import sys
 from dataclasses import asdict
@@ -40,7 +41,8 @@ def command(language: str, file: IO[bytes], include: tuple[str, ...], network: b
             result = server.call("POST", "/v1/exec", body, workspace_headers(folder), seconds=_LONGEST_RUN_SECONDS)
             return Demand.from_json(result.get("demand"))
 
-        Workspaces(server, folder).call(send, script=code, include=include, report=say)
+        wait_seconds = timeout / 1000 if timeout else math.inf
+        Workspaces(server, folder).call(send, script=code, include=include, report=say, wait_seconds=wait_seconds)
     click.echo(base64.b64decode(result["stdout_base64"]), nl=False)
     for words in filter(None, (result["stderr"], result["cause"])):
         say(words)

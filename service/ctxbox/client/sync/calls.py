@@ -12,6 +12,8 @@ from ctxbox.protocol.workspace import CLAIM_KEY, DEMAND_KEY, Claim, Demand
 
 Message = dict[str, Any]
 
+_DEFAULT_WAIT_SECONDS = 30  # the default of `timeout`
+
 
 def uses_workspace(request: Message) -> bool:
     match request:
@@ -50,6 +52,7 @@ def send_with_workspace(
         paths=_texts(arguments.get("path")),
         report=report,
         cancellation=cancellation,
+        wait_seconds=_wait_seconds(arguments.get("timeout")),
     )
 
 
@@ -58,6 +61,13 @@ def demand_in(answer: Message) -> Demand | None:
         case {"result": {"_meta": dict(meta)}}:
             return Demand.from_json(meta.get(DEMAND_KEY))
     return None
+
+
+def _wait_seconds(timeout_ms: Any) -> float:
+    try:
+        return float(timeout_ms) / 1000
+    except (TypeError, ValueError, OverflowError):
+        return _DEFAULT_WAIT_SECONDS
 
 
 def _texts(value: object) -> list[str]:

@@ -1,5 +1,6 @@
 """Brings one mirror up to date, whatever state the server is in."""
 
+import itertools
 import math
 import os
 import posixpath
@@ -10,6 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from ctxbox.base.errors import InvalidInputError, UnavailableError
 from ctxbox.base.path_patterns import literal, rebased_lines
+from ctxbox.base.turns import HolderSuspendedError
 from ctxbox.client.http.connection import Cancellation, Server, workspace_headers
 from ctxbox.client.sync.history import BackgroundTransfer, History
 from ctxbox.client.sync.listing import NOTHING, Listing
@@ -79,7 +81,9 @@ class Mirror:
         self._server = server
         self._folder = folder
         self._headers = workspace_headers(folder)
-        self._state = SyncState(project_id(folder), key_of(server.url).hex(), key_of(folder).hex())
+        keys = (project_id(folder), key_of(server.url).hex(), key_of(folder).hex())
+        self._states = (SyncState(*keys, spare) for spare in itertools.count())
+        self._state = next(self._states)
         self._background = BackgroundTransfer() if stays else None
         self._checkout_is_too_big = False
         self._is_tracked = False  # kept once it is true, since asking reads the whole index
@@ -88,6 +92,7 @@ class Mirror:
     def sync(self, request: SyncRequest) -> Synced:
         """If it is refused, tries again with less: without what earlier calls named, then without the checkout.
 
+        If a suspended process holds the mirror, this one moves to a spare mirror.
         A guess is not tried again, since what is given up here stays given up for later calls.
         """
         keeps_earlier = True
@@ -95,6 +100,10 @@ class Mirror:
             root = self._root(request)
             try:
                 return self._sync_until_settled(request, root, keeps_earlier)
+            except HolderSuspendedError:
+                if request.is_prewarm:
+                    raise
+                self._state = next(self._states)
             except InvalidInputError as error:
                 if request.is_prewarm or isinstance(error, MalformedRulesError):
                     raise

@@ -3,7 +3,13 @@
 import time
 from collections.abc import Callable
 
+from ctxbox.base.errors import BusyError
+
 _REPORT_SECONDS = 1
+
+
+class StillSyncingError(BusyError):
+    """A call has stopped waiting for a sync, which has not failed."""
 
 
 class Progress:

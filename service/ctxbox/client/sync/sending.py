@@ -15,7 +15,6 @@ from ctxbox.workspace.mirror.manifest import Entry
 from ctxbox.workspace.mirror.wire import END, RecordKind
 
 _TWIN_BYTES = 64 * 1024  # for less, it is quicker to send files than to look for them in another mirror
-_FEW_CHANGES = 1000
 
 
 class ConflictError(Exception):
@@ -52,7 +51,6 @@ def send_changes(
         status = transfer.send(
             f"{summary.mirror_id}?{query}" + ("&guess=1" if update.is_prewarm else ""),
             parts_of(itertools.chain([first_piece], pieces)),
-            is_large=len(walk.changes) > _FEW_CHANGES or bool(twin.mirror_id),
             is_resumable=is_resumable,
         )
         if status == GONE and upload.uses_twin:

@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ctxbox.base.home import home
+from ctxbox.base.turns import turn_at
 from ctxbox.client.sync.listing import Listing
-from ctxbox.workspace.mirror.manifest import Entry, Manifest, connect
+from ctxbox.workspace.mirror.manifest import SCHEMA, Entry, Manifest
 from ctxbox.workspace.mirror.wire import FILES, RecordKind
 
 _FORMAT = 3  # raise it whenever a saved value, or a rule that produced one, changes its meaning
-_WAIT_SECONDS = 1800
 _UNUSED_SECONDS = 30 * 86400
 
 
@@ -42,10 +42,12 @@ class Twin(NamedTuple):
 
 
 class SyncState:
-    def __init__(self, project: str, server_key: str, folder_key: str) -> None:
+    def __init__(self, project: str, server_key: str, folder_key: str, spare: int = 0) -> None:
+        """Each `spare` number has a mirror and packs of its own, and so shares no lock with the others."""
         self._family = f"{project}.{server_key}"
-        self._path = Path(home(), "mirrors", f"{self._family}.{folder_key}.{_FORMAT}.state")
-        self.cache_prefix = str(self._path.with_name(self._family))  # for what the project's mirrors share
+        suffix = f"-{spare}" if spare else ""
+        self._path = Path(home(), "mirrors", f"{self._family}.{folder_key}{suffix}.{_FORMAT}.state")
+        self.cache_prefix = str(self._path.with_name(self._family + suffix))  # for what the project's mirrors share
         self._marker = self._path.with_suffix(".sending")
         self._revision = ""
         self._listings: dict[str, Listing] = {}
@@ -56,8 +58,8 @@ class SyncState:
         if not self._path.exists():
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             _remove_unused(self._path.parent)
-        with contextlib.closing(connect(str(self._path), wait_seconds=_WAIT_SECONDS)) as self._database:
-            self._database.execute("BEGIN IMMEDIATE")
+        with turn_at(str(self._path), is_durable=False) as self._database:
+            self._database.execute(SCHEMA)
             self._database.execute("CREATE TABLE IF NOT EXISTS listings (place BLOB PRIMARY KEY, listing)")
             self._database.execute("CREATE TABLE IF NOT EXISTS summary (id INTEGER PRIMARY KEY, summary)")
             self._database.execute("CREATE TABLE IF NOT EXISTS originals (path BLOB PRIMARY KEY, content)")
@@ -68,7 +70,6 @@ class SyncState:
             yield summary
             if (text := json.dumps(asdict(summary))) != (saved and saved[0]):
                 self._database.execute("INSERT OR REPLACE INTO summary VALUES (1, ?)", (text,))
-            self._database.execute("COMMIT")
 
     def listings(self, summary: Summary) -> Mapping[str, Listing]:
         if summary.revision != self._revision:
@@ -101,7 +102,7 @@ class SyncState:
         with contextlib.suppress(OSError, sqlite3.Error):
             for marker in sorted(markers, key=os.path.getmtime, reverse=True):
                 with contextlib.closing(sqlite3.connect(marker.with_suffix(".state"), timeout=1)) as database:
-                    rows = database.execute("SELECT digest, kind FROM entries")
+                    rows = database.execute("SELECT digest, kind FROM entries").fetchall()
                     if digests := {digest for digest, kind in rows if kind in FILES}:
                         (summary,) = database.execute("SELECT summary FROM summary").fetchone()
                         return Twin(json.loads(summary)["mirror_id"], digests)

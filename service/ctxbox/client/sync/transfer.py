@@ -15,10 +15,8 @@ from ctxbox.workspace.mirror.manifest import Entry
 WRONG_BASE = 409  # the mirror is not at the version that the upload starts from
 GONE = 410  # the server lacks a part, or a file of another mirror, that the upload relies on
 REPLICA_TRIES = 4  # a balancer may send each request to another replica, with another copy of the mirror
-_PART_SILENCE_SECONDS = 15
-_PART_TRIES = 3
-_SILENCE_SECONDS = 90  # a proxy may hold a request for much longer, if the server behind it has been lost
-_LARGE_SILENCE_SECONDS = 600  # a large upload waits for its turn, and takes time to unpack
+_STILL_WORKING = 202  # blank lines follow while the server works, and then the real status
+_SILENCE_SECONDS = (15, 30, 120)  # borne on each try; the later ones are for slow links, and proxies that buffer
 
 
 class Transfer:
@@ -29,33 +27,32 @@ class Transfer:
         self._headers = {**headers, "Content-Type": "application/octet-stream"}
         self._cancellation = cancellation
 
-    def send(self, address: str, parts: Iterator[bytes], *, is_large: bool, is_resumable: bool) -> int:
+    def send(self, address: str, parts: Iterator[bytes], *, is_resumable: bool) -> int:
         """Has the server apply an upload, and returns the status. `address` is the mirror's id, with the query."""
+        address += "&beats=1"
         start = list(itertools.islice(parts, 2))
-        body: bytes | Iterator[bytes] = start[0]
-        if len(start) > 1 and is_resumable:
-            body = " ".join(self.store(itertools.chain(start, parts))).encode()
-            address += "&parts=1"
-        elif len(start) > 1:
-            body = itertools.chain(start, parts)
-        seconds = _LARGE_SILENCE_SECONDS if is_large or len(start) > 1 else _SILENCE_SECONDS
-        return self._request("POST", address, body, seconds)[0]
+        if len(start) == 1:
+            return self._persist("POST", address, start[0])[0]
+        if is_resumable:
+            names = self.store(itertools.chain(start, parts))
+            return self._persist("POST", f"{address}&parts=1", " ".join(names).encode())[0]
+        return self._request("POST", address, itertools.chain(start, parts), _SILENCE_SECONDS[-1])[0]
 
     def store(self, parts: Iterable[bytes]) -> list[str]:
         """Sends the parts that the server does not have yet. Returns the names of all."""
-        held = set(self._request("GET", "parts", None, _SILENCE_SECONDS)[1].decode(errors="replace").split())
+        held = set(self._persist("GET", "parts")[1].decode(errors="replace").split())
         names = []
         for part in parts:
             names.append(hashlib.sha256(part).hexdigest())
             if names[-1] not in held:
-                self._store_one(part)
+                self._persist("POST", "parts", part)
                 held.add(names[-1])
         return names
 
     def manifest(self, mirror_id: str, unless_version: str) -> tuple[str, dict[bytes, Entry]] | None:
         """The version and the entries of a copy of the mirror that is at another version, if one answers."""
         for _ in range(REPLICA_TRIES):
-            status, content = self._request("GET", f"{mirror_id}?unless={unless_version}", None, _SILENCE_SECONDS)
+            status, content = self._persist("GET", f"{mirror_id}?unless={unless_version}")
             if status != 204:
                 try:
                     text = zstandard.ZstdDecompressor().stream_reader(io.BytesIO(content)).read()
@@ -68,21 +65,30 @@ class Transfer:
                     raise UnavailableError(f"{self._server.url} sent a manifest that cannot be read") from None
         return None
 
-    def _store_one(self, part: bytes) -> None:
-        """Storing a part twice does no harm, so one whose connection breaks or goes silent is sent on a new one."""
-        for tries in range(1, _PART_TRIES + 1):
+    def _persist(self, method: str, path: str, body: bytes | None = None) -> tuple[int, bytes]:
+        """Repeats a request on a new connection if its own breaks or goes silent.
+
+        That does no harm: the server refuses an upload that it has applied already, since its base is gone.
+        """
+        for seconds in _SILENCE_SECONDS[:-1]:
             try:
-                self._request("POST", "parts", part, _PART_SILENCE_SECONDS * tries)
-                return
+                return self._request(method, path, body, seconds)
             except UnavailableError:
-                if tries == _PART_TRIES or self._cancellation.is_set:
+                if self._cancellation.is_set:
                     raise
+        return self._request(method, path, body, _SILENCE_SECONDS[-1])
 
     def _request(self, method: str, path: str, body: bytes | Iterator[bytes] | None, seconds: int) -> tuple[int, bytes]:
         with self._server.request(
             method, f"/v1/mirrors/{path}", body, self._headers, seconds=seconds, cancellation=self._cancellation
         ) as response:
             content = response.read()
-        if response.status_code >= 300 and response.status_code not in (WRONG_BASE, GONE):
-            raise self._server.failure(response.status_code, content)
-        return response.status_code, content
+        status = response.status_code
+        if status == _STILL_WORKING:
+            try:
+                status = json.loads(content)["status"]
+            except (ValueError, LookupError, TypeError):
+                raise UnavailableError(f"the ctxbox server at {self._server.url} stopped in mid-sync") from None
+        if status >= 300 and status not in (WRONG_BASE, GONE):
+            raise self._server.failure(status, content)
+        return status, content

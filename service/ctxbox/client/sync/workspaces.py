@@ -4,9 +4,9 @@ A claim holds the folder's fingerprint, so a server that can mount that very fol
 answers with a demand before it runs anything, which is why the call can be sent again.
 """
 
+import math
 import os
 import re
-import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
@@ -17,9 +17,7 @@ from ctxbox.base.text import clean
 from ctxbox.client.http.connection import Cancellation, Server, workspace_headers
 from ctxbox.client.secret_patterns import remember_secret_patterns
 from ctxbox.client.sync.elsewhere import paths_elsewhere
-from ctxbox.client.sync.includes import include_patterns, named_places
 from ctxbox.client.sync.machine import git_settings, time_zone
-from ctxbox.client.sync.spelt_files import small_enough, spelt_files
 from ctxbox.client.sync.surroundings import Surroundings, surroundings_of
 from ctxbox.git.marker import has_git
 from ctxbox.git.project import checkout_root, project_id
@@ -31,8 +29,10 @@ from ctxbox.workspace.walks import walked_paths
 
 if TYPE_CHECKING:
     from ctxbox.client.sync.mirror import Synced, SyncRequest
+    from ctxbox.client.sync.mirrored import Mirrored
 
 _ATTEMPTS = 8
+_LEAST_WAIT_SECONDS = 5  # a timeout is chosen for the script, and an ordinary sync must fit beside the shortest
 _GIT = re.compile(r"\bgit\b")
 
 
@@ -46,7 +46,7 @@ class Workspaces:
         self._start = folder
         self._active = folder
         self._projects = (checkout_root(folder), folder)
-        self._mirrored: dict[str, _Mirrored] = {}
+        self._mirrored: dict[str, Mirrored] = {}
 
     @property
     def folder(self) -> str:
@@ -72,8 +72,13 @@ class Workspaces:
         report: Callable[[str], None],
         cancellation: Cancellation | None = None,
         is_prewarm: bool = False,
+        wait_seconds: float = math.inf,
     ) -> None:
-        """`include` are patterns and `paths` are literal; both name ignored files that the call needs."""
+        """Sends one call, after waiting up to `wait_seconds` for git and for the sync.
+
+        `include` are patterns and `paths` are literal; both name ignored files that the call needs.
+        """
+        deadline = time.monotonic() + max(_LEAST_WAIT_SECONDS, wait_seconds)
         if len(include) > MAX_INCLUDE_PATTERNS:
             raise InvalidInputError(f"include: give at most {MAX_INCLUDE_PATTERNS} patterns; a folder counts as one")
         folder = self.folder
@@ -82,7 +87,7 @@ class Workspaces:
         for _ in range(_ATTEMPTS):
             repository = find_repository(checkout_root(folder))
             if repository:  # while it switches branches, a script would see half of each
-                repository.wait_for_git(time.monotonic() + WAIT_SECONDS, lambda: cancellation.is_set)
+                repository.wait_for_git(min(deadline, time.monotonic() + WAIT_SECONDS), lambda: cancellation.is_set)
             around = surroundings_of(folder, self._projects)
             claim = _claim(around, script)
             mirrored = self._mirrored.get(folder)
@@ -90,7 +95,7 @@ class Workspaces:
                 request = mirrored.request(around, include, paths)
                 request = replace(request, is_behind=is_behind, report=report, is_prewarm=is_prewarm)
                 request = replace(request, needs_git=bool(_GIT.search(script)))
-                synced = mirrored.sync_for(script, replace(request, cancellation=cancellation))
+                synced = mirrored.sync_for(script, replace(request, cancellation=cancellation), deadline)
                 words = " ".join([*map('"{}"'.format, paths), script])
                 claim = replace(claim, mirror=_mirror_claim(synced, request, words))
             else:
@@ -103,64 +108,21 @@ class Workspaces:
                 folder = self._active = self._worktree(demand.folder)
             else:
                 remember_secret_patterns(self._server.url, demand.secrets)
-                self._mirrored.setdefault(
-                    folder, _Mirrored(self._server, folder, demand, stays=self._stays)
-                ).terms = demand
+                self._accept(demand)
         raise UnavailableError("the server kept losing the workspace's mirror, and nothing was run; try again")
+
+    def _accept(self, demand: Demand) -> None:
+        """From now on the folder is mirrored, on the server's terms."""
+        from ctxbox.client.sync.mirrored import Mirrored  # a host folder has no need to load all this
+
+        mirrored = Mirrored(self._server, demand.folder, demand, stays=self._stays)
+        self._mirrored.setdefault(demand.folder, mirrored).terms = demand
 
     def _worktree(self, folder: str) -> str:
         """The server learns of a move from the hooks, but cannot have any folder that it likes."""
         if folder == self._start or (has_git(folder) and project_id(folder) == project_id(self._start)):
             return folder
         raise DeniedError(f"the session has moved to {folder}, which is not a worktree of {self._start} here")
-
-
-class _Mirrored:
-    """Calls that wait for a sync share the next one."""
-
-    def __init__(self, server: Server, folder: str, terms: Demand, *, stays: bool) -> None:
-        from ctxbox.client.sync.mirror import Mirror  # a host folder has no need to load all this
-
-        self._mirror: Mirror = Mirror(server, folder, stays=stays)
-        self.terms = terms
-        self._lock = threading.Lock()
-        self._last: tuple[int, SyncRequest, Synced] | None = None
-
-    def request(self, around: Surroundings, include: Sequence[str], paths: Sequence[str]) -> "SyncRequest":
-        from ctxbox.client.sync.mirror import SyncRequest
-
-        return SyncRequest(
-            around=around,
-            quota_bytes=self.terms.quota_bytes,
-            secrets=self.terms.secrets,
-            include=include_patterns(include, around.folder, around.top),
-            paths=named_places(paths, around.folder, around.top),
-        )
-
-    def sync_for(self, script: str, request: "SyncRequest") -> "Synced":
-        """Syncs, and then brings the ignored files that the script spells out, if there are any."""
-        synced = self._sync(request)
-        around = request.around
-        lacking = {path: size for path, size in spelt_files(script, around.folder).items() if synced.lacks(path)}
-        places = named_places(small_enough(lacking), around.folder, around.top)
-        if not places:
-            return synced
-        try:
-            return self._sync(replace(request, paths=[*request.paths, *places], is_behind=False))
-        except InvalidInputError:  # over the quota: the script is told what it lacks
-            return self._sync(request)
-
-    def _sync(self, request: "SyncRequest") -> "Synced":
-        asked = time.monotonic_ns()
-        with self._lock:
-            if self._last and not request.is_behind:
-                started, served, synced = self._last
-                if started > asked and served == request:
-                    return synced
-            started = time.monotonic_ns()
-            synced = self._mirror.sync(request)
-            self._last = (started, request, synced)
-            return synced
 
 
 def _claim(around: Surroundings, script: str) -> Claim:

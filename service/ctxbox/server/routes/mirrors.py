@@ -1,7 +1,8 @@
 """What `ctxbox mcp` and `ctxbox exec` call to keep a mirror current, and to get a workspace ready ahead."""
 
+import asyncio
 import contextlib
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -15,6 +16,7 @@ from ctxbox.app.runs.workspaces import UnmetClaimError
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.protocol.workspace import CLAIM_KEY
 from ctxbox.server.bodies import read_body
+from ctxbox.server.heartbeats import reply_with_heartbeats
 from ctxbox.server.requests import caller_of, read_model, services_of
 from ctxbox.workspace.mirror.folder import WrongBaseError
 from ctxbox.workspace.mirror.staging import GoneError, OverQuotaError
@@ -43,15 +45,29 @@ async def _add_part(request: Request) -> Response:
 
 
 async def _update(request: Request) -> Response:
-    """The body is the upload, or with `parts` the names of its parts."""
+    """The body is the upload, or with `parts` the names of its parts. `beats` asks for heartbeats."""
+    is_received = asyncio.Event()
+    if "beats" not in request.query_params:
+        return await _apply(request, is_received)
+    return await reply_with_heartbeats(_apply(request, is_received), is_received, services_of(request).background)
+
+
+async def _apply(request: Request, is_received: asyncio.Event) -> Response:
+    async def noting_end(upload: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+        async for chunk in upload:
+            yield chunk
+        is_received.set()
+
     mirrors, caller, query = services_of(request).mirrors, caller_of(request), request.query_params
     parts = mirrors.parts(caller.identity.user_id)
     with _explaining_refusals(request):
         names = (await read_body(request)).decode("latin-1").split() if "parts" in query else []
+        if names:
+            is_received.set()
         await mirrors.update(
             caller.identity.user_id,
             request.path_params["id"],
-            parts.joined(names) if "parts" in query else request.stream(),
+            parts.joined(names) if "parts" in query else noting_end(request.stream()),
             base=query.get("base", ""),
             version=query.get("version", ""),
             project=caller.project or "",

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ctxbox.workspace.mirror.wire import RecordKind
 
 BLOCK_BYTES = 4096  # what an entry takes of the quota, beside its content
+SCHEMA = "CREATE TABLE IF NOT EXISTS entries (path BLOB PRIMARY KEY, kind, size, mtime_ns, digest) WITHOUT ROWID"
 
 _WITHIN = "path = ?1 OR (path > ?2 AND path < ?3)"
 
@@ -23,14 +24,12 @@ def blank_entry(size: int, mtime_ns: int) -> Entry:
     return Entry(RecordKind.BLANK, 0, mtime_ns, size.to_bytes(8))
 
 
-def connect(path: str, *, wait_seconds: float = 5) -> sqlite3.Connection:
+def connect(path: str) -> sqlite3.Connection:
     """With no implicit transactions, and no waiting for the disk: a manifest can always be rebuilt."""
-    database = sqlite3.connect(path, timeout=wait_seconds, isolation_level=None)
+    database = sqlite3.connect(path, isolation_level=None)
     try:
         database.execute("PRAGMA synchronous = OFF")
-        database.execute(
-            "CREATE TABLE IF NOT EXISTS entries (path BLOB PRIMARY KEY, kind, size, mtime_ns, digest) WITHOUT ROWID"
-        )
+        database.execute(SCHEMA)
     except sqlite3.Error:
         database.close()
         raise
