@@ -1,4 +1,5 @@
 import contextlib
+import socket
 from dataclasses import replace
 from urllib.parse import urlsplit
 
@@ -6,6 +7,8 @@ import pytest
 
 from ctxbox.client.handshake import TOOL_LIST
 from ctxbox.server.mcp_server import listing_as_json
+from tests.support.developer import Developer
+from tests.support.real_agents import Call, ClaudeCode, Codex, Say
 from tests.support.relay import Relay
 from tests.support.server import text_of
 
@@ -39,3 +42,14 @@ async def test_an_agent_that_starts_while_the_server_is_away_has_the_tools_once_
                     refusal = await client.call_tool("ctx_execute", SCRIPT)
                     assert refusal.is_error and "ctxbox server" in text_of(refusal)
             assert text_of(await client.call_tool("ctx_execute", SCRIPT)) == "back\n"
+
+
+@pytest.mark.parametrize("kind", [ClaudeCode, Codex])
+def test_a_real_client_that_has_never_reached_the_server_can_call_its_tools(tmp_path, kind):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        developer = Developer(tmp_path, url=f"http://127.0.0.1:{not_listening.getsockname()[1]}")
+        developer.run("ctxbox", "init", "--agent", kind.name)
+        requests = kind(developer).run("Count the files", Call("ctx_execute", SCRIPT), Say("Done."))
+    assert "Think in code" in requests[0] and "cannot reach the ctxbox server" in requests[1]
+    assert developer.spooled()  # so the hook's command ran too
