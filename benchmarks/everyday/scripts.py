@@ -15,7 +15,7 @@ BURST = 5
 THINKING_SECONDS = 3
 QUICK_COMMANDS = [
     *("ls", "pwd", f"wc -l {NOTES}", f"head -3 {NOTES}", f"tail -3 {NOTES}", f"grep -c depot {NOTES}"),
-    *("ls src | wc -l", "git log --oneline -3", "head -1 src/module1.py", "echo finished"),
+    *("ls src | wc -l", 'find src -name "*7.py"', "head -1 src/module1.py", "echo finished"),
 ]
 IMPORTING = {
     "pandas": f"import pandas\nprint(len(pandas.read_csv('{NOTES}', header=None)))",
