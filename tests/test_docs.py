@@ -14,6 +14,7 @@ from ctxbox.config.project import ProjectConfig, parse_project_config
 from ctxbox.config.server import Settings
 from ctxbox.server.app import ROUTES
 from ctxbox.server.tools import TOOLS
+from scripts.reference import generated_files
 from tests.support.docs import PAGES, examples
 from tests.support.server import REPOSITORY
 
@@ -30,6 +31,15 @@ def test_every_link_leads_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / (path or page.name)
         assert target.is_file() and (not anchor or anchor in anchors(target)), f"{path}#{anchor}"
+
+
+def test_the_generated_files_are_current():
+    stale = [file.name for file, text in generated_files().items() if file.read_text() != text]
+    assert stale == [], "run scripts/write-reference"
+
+
+def test_every_setting_has_a_description():
+    assert [name for name, field in Settings.model_fields.items() if not field.description] == []
 
 
 def test_the_config_examples_are_valid():

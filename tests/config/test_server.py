@@ -13,9 +13,8 @@ SET_BY_COMPOSE = {
 }
 
 
-def test_every_setting_is_in_the_reference_and_passes_through_compose():
-    reference, compose = ((REPOSITORY / name).read_text() for name in ("docs/reference.md", "compose.yaml"))
-    assert [name for name in Settings.model_fields if f"`CTXBOX_{name.upper()}`" not in reference] == []
+def test_every_setting_passes_through_compose():
+    compose = (REPOSITORY / "compose.yaml").read_text()
     assert [
         name for name in Settings.model_fields.keys() - SET_BY_COMPOSE if f" CTXBOX_{name.upper()}:" not in compose
     ] == []

@@ -5,8 +5,6 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from ctxbox.client.handshake import TOOL_LIST
-from ctxbox.server.mcp_server import listing_as_json
 from tests.support.developer import Developer
 from tests.support.real_agents import Call, ClaudeCode, Codex, Say
 from tests.support.relay import Relay
@@ -14,10 +12,6 @@ from tests.support.server import text_of
 
 pytestmark = pytest.mark.anyio
 SCRIPT = {"language": "shell", "code": "echo back"}
-
-
-def test_the_clients_tool_list_is_the_servers():
-    assert TOOL_LIST.read_text() == listing_as_json(), "run scripts/write-tool-list"
 
 
 async def introduction(client):

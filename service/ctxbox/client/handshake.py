@@ -11,7 +11,7 @@ from ctxbox import __version__
 from ctxbox.client.sync.calls import Message
 from ctxbox.routing.instructions import INSTRUCTIONS
 
-TOOL_LIST = Path(__file__).with_name("tool_list.json")  # scripts/write-tool-list generates it from server/tools.py
+TOOL_LIST = Path(__file__).with_name("tool_list.json")  # scripts/write-reference generates it from server/tools.py
 
 _VERSIONS_WITH_INITIALIZE = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 _VERSIONS_WITH_DISCOVER = ("2026-07-28",)

@@ -34,7 +34,8 @@ class Effect(Enum):
 @dataclass(frozen=True, kw_only=True)
 class Tool(Generic[A]):
     name: str
-    description: str
+    description: str  # for the model, which pays for each byte in every conversation
+    manual: str  # for people; scripts/write-reference puts it in the reference
     arguments: type[A]
     use_case: Callable[[Services], Callable[[Call, A], Awaitable[Reply]]]
     effect: Effect = Effect.NONE
@@ -69,6 +70,10 @@ TOOLS: tuple[Tool[Any], ...] = (
             "Only stdout returns. Has python3 node git rg jq yq gawk sqlite3 ctags ast-grep, archivers; "
             "Python yaml pandas openpyxl duckdb requests bs4; JS js-yaml d3-dsv."
         ),
+        manual=(
+            "Runs a script over the project and returns its stdout. Long output becomes a digest with a handle, or, "
+            "with `intent`, the passages that answer it. `include` brings git-ignored files into a mirror."
+        ),
         arguments=ExecuteRequest,
         use_case=lambda services: services.scripts.execute,
         effect=Effect.MAY_USE_NETWORK,
@@ -76,6 +81,10 @@ TOOLS: tuple[Tool[Any], ...] = (
     Tool(
         name="ctx_execute_file",
         description="ctx_execute with a file's text in the variable FILE_CONTENT, and its path in FILE_PATH.",
+        manual=(
+            "Does the same, with the text of a file or a handle in the variable `FILE_CONTENT` and its path in "
+            "`FILE_PATH`. A `.gz`, `.tgz`, `.bz2` or `.xz` file is unpacked. For a binary file, open `FILE_PATH`."
+        ),
         described_before=("language", "intent"),
         arguments=ExecuteFileRequest,
         use_case=lambda services: services.scripts.execute_file,
@@ -83,12 +92,21 @@ TOOLS: tuple[Tool[Any], ...] = (
     Tool(
         name="ctx_batch_execute",
         description="Run up to 20 sandboxed shell commands. Returns digests and passages for `queries`.",
+        manual=(
+            "Runs up to 20 shell commands in parallel, each a string or `{label, command}`. It stores their output, "
+            "and returns a digest of each and the passages that answer `queries`."
+        ),
         arguments=BatchRequest,
         use_case=lambda services: services.batches.execute,
     ),
     Tool(
         name="ctx_index",
         description="Make a file, folder or text searchable.",
+        manual=(
+            "Makes `content`, or the file or folder at `path`, searchable under the label `source`. Of a folder it "
+            "takes the text files that git does not ignore. Indexing a folder again erases the files that have gone "
+            "from it."
+        ),
         arguments=IndexRequest,
         use_case=lambda services: services.indexing.index,
         effect=Effect.ADDS_TO_STORE,
@@ -96,6 +114,10 @@ TOOLS: tuple[Tool[Any], ...] = (
     Tool(
         name="ctx_fetch_and_index",
         description="Make a URL searchable. Returns its outline.",
+        manual=(
+            "Fetches a page in a sandbox, stores it as Markdown, and returns its handle and outline. It runs no "
+            "JavaScript, and refuses binary files such as PDFs. `force` skips the cache."
+        ),
         arguments=FetchRequest,
         use_case=lambda services: services.fetching.fetch,
         effect=Effect.READS_WEB,
@@ -106,18 +128,32 @@ TOOLS: tuple[Tool[Any], ...] = (
             "Search stored outputs, documents and this session, several queries at once. "
             'With none, source "session" or an id gives a recap, and "history" lists earlier and shared sessions.'
         ),
+        manual=(
+            "Returns `limit` passages for each query: by default 3, or 10 from a session. `source` is part of a "
+            "label, a handle, `session`, `history` or a session's id. Without queries, the last three give a recap or "
+            "a list of sessions."
+        ),
         arguments=SearchRequest,
         use_case=lambda services: services.searching.search,
     ),
     Tool(
         name="ctx_read",
         description="Read a stored output: a range of lines, or those that match `pattern`.",
+        manual=(
+            "Returns numbered lines of a stored text, or those that match `pattern`. That is an RE2 expression, in "
+            "which case matters only if it has a capital. `column` continues a long line. `max_bytes` is 8,192 by "
+            "default, and at most 32,768."
+        ),
         arguments=ReadRequest,
         use_case=lambda services: services.reading.read,
     ),
     Tool(
         name="ctx_note",
         description="Record a sentence that must survive a compaction.",
+        manual=(
+            "Records a `decision`, `constraint`, `rejected`, `blocker` or `plan` for this session's snapshot. It "
+            "needs the hooks."
+        ),
         arguments=NoteRequest,
         use_case=lambda services: services.notes.add,
         effect=Effect.ADDS_TO_STORE,
@@ -125,6 +161,7 @@ TOOLS: tuple[Tool[Any], ...] = (
     Tool(
         name="ctx_stats",
         description="Tokens and bytes saved.",
+        manual="Returns the figures of `ctxbox stats` for this project and the last 30 days.",
         arguments=StatsRequest,
         use_case=lambda services: services.statistics.describe,
     ),
