@@ -30,6 +30,7 @@ PARTS = {  # those that leave the server indexing come last
     "mirror": mirrors.large,
     "mirror-100k": mirrors.huge,
     "tools": tools.each,
+    "session": tools.of_a_session,
     "output": outputs.long_output,
     "index": outputs.index_again,
 }

@@ -19,14 +19,20 @@ async def each(desk):
                 *times, theirs = await desk.medians(*(case[1] for case in alike), baseline)
                 for way, seconds in zip(WAYS, times, strict=True):
                     yield Row(f"{name}: {size}, {way}", seconds, baseline_name, theirs, per_day)
+
+
+async def of_a_session(desk):
     developer = desk.developer()
     developer.hook("UserPromptSubmit", prompt="Where do orders ship from?")
     note = {"kind": "decision", "text": "Orders ship from the nearest depot"}
     developer.hook("PreToolUse", tool_name="mcp__ctxbox__ctx_note", tool_input=note, tool_use_id="call")
     async with developer.bridge() as client:
-        *times, bare = await desk.medians(
-            tool(client, "ctx_note", "Noted", **note), tool(client, "ctx_stats", ""), BARE_PYTHON
-        )
+
+        async def add_note():
+            result = await client.call_tool("ctx_note", note, meta={"claudecode/toolUseId": "call"})
+            assert not result.is_error, result
+
+        *times, bare = await desk.medians(add_note, tool(client, "ctx_stats", ""), BARE_PYTHON)
     yield Row("ctx_note: bridge", times[0], "`python3`", bare, 5)
     yield Row("ctx_stats: bridge", times[1], "`python3`", bare, 1)
 

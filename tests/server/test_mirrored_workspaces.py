@@ -63,6 +63,10 @@ async def test_ignored_files_travel_when_a_call_names_them_and_a_failure_says_ho
         commands = [{"label": name, "command": f"cat {name}"} for name in ("a.log", "deps/*")]
         batch = text_of(await client.call_tool("ctx_batch_execute", {"commands": commands}))
         assert "first" in batch and "fourth" not in batch and "`include`" in batch
+        for other in ("echo 2", "yes"):
+            commands = ["cat deps/* 2> /dev/null; true", other]
+            batch = text_of(await client.call_tool("ctx_batch_execute", {"commands": commands}))
+            assert "Not mirrored, because git ignores it: deps/d" in batch
         assert "at most 200" in await shell(client, "", include=["x"] * 201)
     assert remote.ctxbox("exec", "sh", "--include", "deps", cwd=project, input="cat deps/d").stdout == "fourth"
 

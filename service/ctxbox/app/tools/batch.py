@@ -123,6 +123,8 @@ class Batches:
             seconds=_SHARED_SECONDS_PER_COMMAND * len(commands),
             output_bytes=SMALL_BYTES * len(commands),  # what they may hold without a share of memory
         )
+        if call.mirror and call.mirror.placeholders.traps and whole.outcome is not Outcome.EXITED:
+            return _Together()  # a sandbox that is cut short may not have said which ignored files were reached for
         results = sequence.results(whole)
         outputs = {
             number: Document(batch.commands[number].source, output)
