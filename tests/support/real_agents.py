@@ -114,7 +114,9 @@ class ClaudeCode(_RealAgent):
     def __init__(self, developer, *, wrapped=False, trusted=True):
         super().__init__(developer, wrapped=wrapped)
         state = {"projects": {str(developer.project): {"hasTrustDialogAccepted": trusted}}}
-        (developer.home / ".claude.json").write_text(json.dumps(state))
+        file = developer.home / ".claude.json"
+        earlier = json.loads(file.read_text()) if file.exists() else {}
+        file.write_text(json.dumps(earlier | state))
 
     def shell(self, command, **options):
         return Call("Bash", {"command": command}, **options)
@@ -199,7 +201,9 @@ class Codex(_RealAgent):
     def _launch(self, url, prompt, resume):
         folder = self.developer.home / ".codex"
         folder.mkdir(exist_ok=True)
-        (folder / "config.toml").write_text(f"""
+        config = folder / "config.toml"
+        _, *wiring = (config.read_text() if config.exists() else "").partition("[mcp_servers.ctxbox]")
+        config.write_text(f"""
             model = "{self.model}"
             model_provider = "mock"
             approval_policy = "never"
@@ -218,6 +222,7 @@ class Codex(_RealAgent):
             base_url = "{url}/v1"
             env_key = "MOCK_KEY"
             wire_api = "responses"
+            {"".join(wiring)}
         """)
         self.output = self._start(
             _binary("codex_cli_bin", "bin/codex"),

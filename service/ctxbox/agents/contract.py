@@ -2,10 +2,11 @@
 
 import posixpath
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from ctxbox.agents.dialect import GLOBAL_FLAG
 from ctxbox.agents.limits import Limit, Limits
 from ctxbox.agents.wrapping import Command, Route
 from ctxbox.base.text import RESULT_LIMIT_BYTES
@@ -72,6 +73,11 @@ class Programs:
 
     ctxbox: str = "ctxbox"
     hook: str = "ctxbox-hook"
+    is_global: bool = False  # the file is the user's own, and each program is told so
+
+    @property
+    def flags(self) -> list[str]:
+        return [GLOBAL_FLAG] if self.is_global else []
 
 
 @dataclass(frozen=True)
@@ -114,6 +120,7 @@ class ConfigFile:
     required: Mapping[str, object] = field(default_factory=dict)  # top-level keys without which the file is refused
     other_names: tuple[str, ...] = ()  # the agent reads these too; one that exists is edited instead of adding `path`
     retired: tuple[Item, ...] = ()  # entries that an earlier `ctxbox init` wrote, and that the next one takes out
+    is_rewritten: bool = False  # the running agent keeps rewriting it, under a lock
 
 
 @dataclass(frozen=True)
@@ -126,6 +133,20 @@ class OwnFile:
 
 
 WiredFile = ConfigFile | RulesFile | OwnFile
+
+
+@dataclass(frozen=True)
+class UserSettings:
+    """The agent's settings for every project of one user, which `ctxbox init --global` edits."""
+
+    folder: str  # absolute, or from `~/`
+    configs: Callable[[Programs], tuple[WiredFile, ...]]  # their paths are from that folder, or absolute
+    next_step: str = "restart it."
+
+
+def moved(configs: tuple[WiredFile, ...], paths: Mapping[str, str]) -> tuple[WiredFile, ...]:
+    """Those of a project's files that the user's folder has too, each under its path there."""
+    return tuple(replace(config, path=paths[config.path]) for config in configs if config.path in paths)
 
 
 @dataclass(frozen=True)
@@ -174,6 +195,7 @@ class Agent:
     reply: Callable[[Fields, Answer], str]
     call_origin: Callable[[Fields], CallOrigin] = lambda meta: CallOrigin()
     configs: Callable[[Programs], tuple[WiredFile, ...]]
+    user: UserSettings
     off_switches: tuple[OffSwitch, ...] = ()
     awaits_trust: Callable[[Path], str] = lambda root: ""  # says so, if the user has yet to trust our hooks there
     mod: Mod | None = None

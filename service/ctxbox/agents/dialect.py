@@ -15,6 +15,7 @@ Json = dict[str, object]
 SERVER_NAME = "ctxbox"
 OWN_TOOL_PREFIX = f"mcp__{SERVER_NAME}__"
 ANY_ARGUMENTS = "*"
+GLOBAL_FLAG = "--global"  # ends each command in a user's own settings
 
 
 class Tool:
@@ -89,6 +90,7 @@ class Dialect:
         session_variable: str = "",
         rules_files: tuple[str, ...] = (),
         hooks_file: str = "",
+        user_hooks_file: str = "",
         shell_variable: str = "",
         captures_in_file: bool = False,
         guests: dict[str, str] | None = None,
@@ -119,6 +121,7 @@ class Dialect:
         self.captures_in_file = captures_in_file  # the stdout of those commands is a file, not a pipe or a terminal
         self.rules_files = rules_files  # for an agent that does not report which rules it loaded
         self.hooks_file = hooks_file  # a guest's own, which makes the hooks that it borrows needless
+        self.user_hooks_file = user_hooks_file  # the same, for every project; absolute, or from `~/`
         self.guests = guests or {}  # agents that also run this one's hooks, each with a field that only it sends
         self.has_mod = has_mod  # it folds by itself, and never goes through the gateway
         self.parent_of_fork = parent_of_fork  # given a session's start, the id of the session that it continues

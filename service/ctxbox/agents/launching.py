@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from ctxbox.agents.contract import Item, Member, Programs
-from ctxbox.agents.dialect import SERVER_NAME
+from ctxbox.agents.dialect import GLOBAL_FLAG, SERVER_NAME
 from ctxbox.agents.fields import text
 
 HOOK_TIMEOUT_SECONDS = 10  # a backstop: the hook gives up by itself much sooner
@@ -12,21 +12,21 @@ SCRIPT_MARK = "// ctxbox: `ctxbox init` maintains this file."  # the first line 
 _PLAIN_PATH = re.compile(r"[\w:./-]+", re.ASCII)
 # What any release has written around a hook's program and its argument.
 _BEFORE_PROGRAM = r"(?:& |\$\{CTXBOX_[^}]*\} ; )?"
-_AFTER_ARGUMENT = r"(?: ?(?:;|\|\|) exit 0)?"
+_AFTER_ARGUMENT = rf"(?: {GLOBAL_FLAG})?(?: ?(?:;|\|\|) exit 0)?"
 _APOSTROPHES = "'‘’‚‛"  # PowerShell takes each of these for a single quote
 
 
 def hook_command(programs: Programs, agent: str, *, always_succeeds: bool = True) -> str:
-    return command_line(programs.hook, agent, always_succeeds=always_succeeds)
+    return command_line(programs.hook, agent, *programs.flags, always_succeeds=always_succeeds)
 
 
-def command_line(program: str, argument: str, *, always_succeeds: bool = True) -> str:
+def command_line(program: str, *arguments: str, always_succeeds: bool = True) -> str:
     """The line that starts a hook. It means the same to sh, to Windows PowerShell and to PowerShell 7.
 
     It ends with `exit 0`, so that a teammate without the client works on. Windows PowerShell cannot parse `||`.
     The space before the semicolon is for cmd, which would otherwise take it for part of the argument.
     """
-    command = f"{_quoted(program)} {argument}"
+    command = " ".join([_quoted(program), *arguments])
     return f"{command} ; exit 0" if always_succeeds else command
 
 
@@ -77,7 +77,8 @@ def hook_list(agent: str, matchers: Mapping[str, str], hook: Mapping[str, object
 
 def server_entry(table: str, programs: Programs, **extra: object) -> Member:
     """The stdio bridge, which knows the project's folder and keeps the token out of the project."""
-    return Member((table, SERVER_NAME), {"command": programs.ctxbox, "args": ["mcp"], **extra}, starts_bridge)
+    entry = {"command": programs.ctxbox, "args": ["mcp", *programs.flags], **extra}
+    return Member((table, SERVER_NAME), entry, starts_bridge)
 
 
 def starts_bridge(entry: object) -> bool:

@@ -18,6 +18,8 @@ from ctxbox.client.sync.ahead import warming_on_prompts
 from ctxbox.client.sync.calls import Message, demand_in, send_with_workspace, uses_workspace
 from ctxbox.client.sync.progress import StillSyncingError
 from ctxbox.client.sync.workspaces import Workspaces
+from ctxbox.config.opting_out import opt_out_file, refuse_if_opted_out
+from ctxbox.git.project import is_project
 from ctxbox.protocol.workspace import Demand
 
 _MAX_PARALLEL_REQUESTS = 128
@@ -25,10 +27,16 @@ _SILENCE_SECONDS = 90  # the server pings every 15 s on a long call
 _HANDSHAKE_SECONDS = 3  # an agent waits for its MCP servers when it starts, and soon gives up on one
 _VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 _PARSE_ERROR, _SERVER_ERROR = -32700, -32000
+_OUTSIDE_CHECKOUT = (
+    "{folder} is in no git checkout, so ctxbox does not upload it, and nothing was run. "
+    "Use your own tools here; the user can allow the upload with `ctxbox init` in that folder"
+)
 
 
 class Bridge:
-    def __init__(self, folder: str, output: IO[bytes]) -> None:
+    def __init__(self, folder: str, output: IO[bytes], *, is_global: bool = False) -> None:
+        """`is_global` says that the user's own settings started it, so nobody chose to wire this folder."""
+        self._is_global = is_global
         self._folder, self._workspace, self._output = folder, workspace_headers(folder), output
         self._writing = threading.Lock()
         self._calls: dict[str, Cancellation] = {}
@@ -81,6 +89,10 @@ class Bridge:
             self._calls.pop(str(request["id"]), None)
 
     def _forward(self, request: Message, body: bytes, call: Cancellation) -> None:
+        if request["method"] in handshake.ANSWERS and opt_out_file(self._folder):
+            self._send({"id": request["id"], "result": handshake.with_nothing_on_offer(request)})
+            return
+        refuse_if_opted_out(self._folder)
         server, workspaces = self._link = self._link or self._connect()
         if uses_workspace(request):
             send_with_workspace(workspaces, request, partial(self._exchange, server, request, call), self._send, call)
@@ -105,7 +117,12 @@ class Bridge:
         link = self._link
         return link[1].folder if link else self._folder
 
+    def _may_upload(self) -> bool:
+        return not self._is_global or is_project(self._folder)
+
     def _warm(self) -> None:
+        if opt_out_file(self._folder) or not self._may_upload():
+            return
         _, workspaces = self._link = self._link or self._connect()
         try:
             workspaces.warm()
@@ -136,6 +153,8 @@ class Bridge:
                     self._send(message)
         if not answered:
             raise UnavailableError(f"the ctxbox server at {server.url} stopped before it answered")
+        if demand and not self._may_upload():
+            raise DeniedError(_OUTSIDE_CHECKOUT.format(folder=self._folder))
         return demand
 
     def _headers(self, request: Message) -> dict[str, str]:

@@ -44,3 +44,12 @@ ANSWERS: dict[str, Callable[[Message], Message]] = {
     "tools/list": _list_tools,
     "ping": lambda request: {},  # an agent may drop a server that fails one
 }
+
+
+def with_nothing_on_offer(request: Message) -> Message:
+    """The answer in a project that has opted out. The agent then has no tool, no instructions and no error to show."""
+    answer = ANSWERS[request["method"]](request)
+    answer.pop("instructions", None)
+    if "tools" in answer:
+        answer["tools"] = []
+    return answer

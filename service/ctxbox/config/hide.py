@@ -11,7 +11,7 @@ from ctxbox.protocol.project_config import CONFIG_FILE, MAX_CONFIG_BYTES
 
 KEYS = (
     *("hide", "include", "history", "sync_ahead", "routing", "redirect", "digest", "prose", "fold", "summary"),
-    *("exclude_paths", "exclude_calls", "packages"),
+    *("enabled", "exclude_paths", "exclude_calls", "packages"),
 )
 _MISTAKES = {
     r"(^|/)\.\.(/|$)|^~/|^[A-Za-z]:[/\\]": "give a path inside this file's folder, relative to it",

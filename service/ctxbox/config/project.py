@@ -19,6 +19,7 @@ _PATH_KEYS = ("include", "exclude_paths")
 class ProjectConfig:
     """Each field is a key, and is listed in `KEYS` of `hide.py` too."""
 
+    enabled: bool = True  # see `opting_out.py`
     hide: tuple[str, ...] = ()
     include: tuple[str, ...] = ()  # ignored files that a mirror always has
     history: bool = True  # whether a mirror has git's objects

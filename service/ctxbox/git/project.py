@@ -2,7 +2,7 @@
 
 import os
 
-from ctxbox.git.checkouts import project_of
+from ctxbox.git.checkouts import project_of, was_initialised
 from ctxbox.git.folders import first_line, git_folder
 from ctxbox.git.marker import has_git
 from ctxbox.git.origin import Repository, branch_of
@@ -26,6 +26,14 @@ def checkout_root(folder: str) -> str:
 def project_id(folder: str) -> str:
     """It follows the main checkout, also when that is moved or cloned again."""
     return project_of(Repository(checkout_root(folder)))
+
+
+def is_project(folder: str) -> bool:
+    """Whether the folder is in a checkout, or is one in which this user ran `ctxbox init`."""
+    root = checkout_root(folder)
+    if os.path.realpath(root) == os.path.realpath(os.path.expanduser("~")):
+        return False
+    return has_git(root) or was_initialised(project_id(root))
 
 
 def superproject_id(folder: str) -> str:

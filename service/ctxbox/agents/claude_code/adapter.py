@@ -1,5 +1,8 @@
 """Claude Code."""
 
+import os
+from dataclasses import replace
+
 from ctxbox.agents import common_hooks, launching
 from ctxbox.agents.claude_code import DIALECT, TASK_NOTIFICATION, events_mod
 from ctxbox.agents.claude_code.folding import installing, loading
@@ -16,6 +19,7 @@ from ctxbox.agents.contract import (
     OffSwitch,
     ParsedEvent,
     Programs,
+    UserSettings,
     WiredFile,
 )
 from ctxbox.agents.dialect import OWN_TOOL_PREFIX, SERVER_NAME
@@ -136,13 +140,32 @@ def _configs(programs: Programs) -> tuple[WiredFile, ...]:
     )
 
 
+def _user_configs(programs: Programs) -> tuple[WiredFile, ...]:
+    """Without `enabledMcpjsonServers`, which here would approve whatever any repository calls by our name."""
+    state_folder = os.environ.get("CLAUDE_CONFIG_DIR") or "~"
+    state = os.path.abspath(os.path.expanduser(f"{state_folder}/.claude.json"))
+    hooks = launching.command_hooks(programs, "claude-code", _MATCHERS, events_mod.GUARDS)
+    mods = (*installing.mod_files(programs), *events_mod.mod_files(programs))
+    return (
+        ConfigFile(state, (launching.server_entry("mcpServers", programs),), is_rewritten=True),
+        ConfigFile("settings.json", (*installing.permissions(), *hooks)),
+        *(replace(file, path=file.path.removeprefix(".claude/")) for file in mods),
+    )
+
+
+_USER_FOLDER = os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"
 _MANAGED_SETTINGS = (
     "/etc/claude-code/managed-settings.json",
     "/Library/Application Support/ClaudeCode/managed-settings.json",
     "C:/Program Files/ClaudeCode/managed-settings.json",
 )
-_SETTINGS = (*_MANAGED_SETTINGS, ".claude/settings.local.json", ".claude/settings.json", "~/.claude/settings.json")
-_POLICIES = ("~/.claude/remote-settings.json", *_MANAGED_SETTINGS)  # the first is a copy of the organisation's
+_SETTINGS = (
+    *_MANAGED_SETTINGS,
+    ".claude/settings.local.json",
+    ".claude/settings.json",
+    f"{_USER_FOLDER}/settings.json",
+)
+_POLICIES = (f"{_USER_FOLDER}/remote-settings.json", *_MANAGED_SETTINGS)  # the first is the organisation's, copied
 _MODS_FORBIDDEN = ("pluginConfigs", "cc-plugin-sec-default@builtin", "options", "allowManagedModsOnly")
 
 _MOD = Mod(
@@ -160,6 +183,7 @@ AGENT = Agent(
     reply=_reply,
     call_origin=lambda meta: CallOrigin(call_id=text(meta, "claudecode/toolUseId")),
     configs=_configs,
+    user=UserSettings(_USER_FOLDER, _user_configs),
     off_switches=(
         OffSwitch(_SETTINGS, ("disableAllHooks",), True),
         OffSwitch(_MANAGED_SETTINGS, ("allowManagedHooksOnly",), True),
@@ -168,7 +192,7 @@ AGENT = Agent(
     ),
     mod=_MOD,
     folding_explanation=installing.EXPLANATION,
-    signs=(".claude", "CLAUDE.md", "~/.claude"),
+    signs=(".claude", "CLAUDE.md", _USER_FOLDER),
     program="claude",
     next_step="restart it in this folder, and trust the folder if it asks.",
     limits=_LIMITS,

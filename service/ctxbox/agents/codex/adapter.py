@@ -1,6 +1,7 @@
 """OpenAI's Codex CLI."""
 
 import json
+import os
 import re
 
 from ctxbox import shell
@@ -18,6 +19,8 @@ from ctxbox.agents.contract import (
     OffSwitch,
     ParsedEvent,
     Programs,
+    UserSettings,
+    moved,
 )
 from ctxbox.agents.dialect import OWN_TOOL_PREFIX, SERVER_NAME
 from ctxbox.agents.fields import mapping, mappings, output_text, text
@@ -130,7 +133,7 @@ def _configs(programs: Programs) -> tuple[ConfigFile, ...]:
 
 def _archive_hooks(programs: Programs) -> tuple[Item, ...]:
     """A program of their own, so that the snapshot arrives whatever becomes of the archive."""
-    command = launching.command_line(programs.ctxbox, "archive")
+    command = launching.command_line(programs.ctxbox, "archive", *programs.flags)
     hook = {"type": "command", "command": command, "timeout": _ARCHIVE_SECONDS}
     groups = {
         # After `/compact`, the event comes only with the next prompt, which may be in a resumed session.
@@ -141,7 +144,9 @@ def _archive_hooks(programs: Programs) -> tuple[Item, ...]:
     return tuple(Item(("hooks", event), group, is_ours, "hooks", name="archive") for event, group in groups.items())
 
 
-_SETTINGS = (".codex/config.toml", "~/.codex/config.toml")
+_USER_FOLDER = os.environ.get("CODEX_HOME") or "~/.codex"
+_USER_PATHS = {".codex/config.toml": "config.toml", ".codex/hooks.json": "hooks.json"}
+_SETTINGS = (".codex/config.toml", f"{_USER_FOLDER}/config.toml")
 
 AGENT = Agent(
     title="Codex",
@@ -149,6 +154,11 @@ AGENT = Agent(
     reply=_reply,
     call_origin=lambda meta: CallOrigin(text(meta, "callId"), text(meta, "sessionId")),
     configs=_configs,
+    user=UserSettings(
+        _USER_FOLDER,
+        lambda programs: moved(_configs(programs), _USER_PATHS),
+        "restart it, then review and trust the hooks with /hooks. Until then Codex skips them without a word.",
+    ),
     off_switches=(
         OffSwitch(_SETTINGS, ("features", "hooks"), False),
         OffSwitch(_SETTINGS, ("mcp_servers", SERVER_NAME, "enabled"), False),
@@ -156,7 +166,7 @@ AGENT = Agent(
     awaits_trust=trust.untrusted_hooks,
     folding_explanation=archiving.EXPLANATION,
     route=gateway.route,
-    signs=(".codex", "~/.codex"),
+    signs=(".codex", _USER_FOLDER),
     program="codex",
     next_step="restart it, trust this project, then review and trust the hooks with /hooks. "
     "Until then Codex skips them without a word.",

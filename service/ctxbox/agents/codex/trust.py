@@ -6,14 +6,15 @@ from pathlib import Path
 
 
 def untrusted_hooks(root: Path) -> str:
-    """Says so if Codex's config records trust for no hook of this project."""
+    """Says so if Codex's config records trust for no hook of this project, or of this folder of the user's."""
     home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
     try:
         state = tomllib.loads((home / "config.toml").read_text(encoding="utf-8-sig"))["hooks"]["state"]
         trusted = [key for key, entry in state.items() if entry.get("trusted_hash")]
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         trusted = []
-    files = tuple(f"{folder / '.codex/hooks.json'}:" for folder in (root, root.resolve()))
+    name = "hooks.json" if root.resolve() == home.resolve() else ".codex/hooks.json"
+    files = tuple(f"{folder / name}:" for folder in (root, root.resolve()))
     if any(key.startswith(files) for key in trusted):
         return ""
     return "Codex skips ctxbox's hooks until you trust them with /hooks"

@@ -46,4 +46,5 @@ DIALECT = Dialect(
     shell_variable="CURSOR_AGENT",
     rules_files=("AGENTS.md", "CLAUDE.md", ".cursorrules"),
     hooks_file=".cursor/hooks.json",
+    user_hooks_file="~/.cursor/hooks.json",
 )

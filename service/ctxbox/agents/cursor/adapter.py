@@ -14,7 +14,9 @@ from ctxbox.agents.contract import (
     ParsedEvent,
     Programs,
     RulesFile,
+    UserSettings,
     WiredFile,
+    moved,
 )
 from ctxbox.agents.cursor import DIALECT
 from ctxbox.agents.fields import mapping, mappings, output_text, text
@@ -87,11 +89,18 @@ def _configs(programs: Programs) -> tuple[WiredFile, ...]:
     )
 
 
+_USER_PATHS = {".cursor/mcp.json": "mcp.json", DIALECT.hooks_file: "hooks.json"}  # a user's rules are in no file
+
 AGENT = Agent(
     title="Cursor",
     read=_read,
     reply=_reply,
     configs=_configs,
+    user=UserSettings(
+        "~/.cursor",
+        lambda programs: moved(_configs(programs), _USER_PATHS),
+        "restart it, and enable the ctxbox server in the MCP settings.",
+    ),
     signs=(".cursor", ".cursorrules", "~/.cursor"),
     program="cursor",
     next_step="open this folder as a trusted workspace, and enable the ctxbox server in the MCP settings.",

@@ -1,6 +1,7 @@
 """Google's Gemini CLI."""
 
 import json
+import os
 import re
 
 from ctxbox.agents import common_hooks, launching
@@ -15,7 +16,9 @@ from ctxbox.agents.contract import (
     ParsedEvent,
     Programs,
     RulesFile,
+    UserSettings,
     WiredFile,
+    moved,
 )
 from ctxbox.agents.fields import mapping, mappings, output_text, text
 from ctxbox.agents.gemini_cli import DIALECT
@@ -124,18 +127,21 @@ def _configs(programs: Programs) -> tuple[WiredFile, ...]:
     )
 
 
-_SETTINGS = (".gemini/settings.json", "~/.gemini/settings.json")
+_USER_FOLDER = f"{os.environ.get('GEMINI_CLI_HOME') or '~'}/.gemini"
+_USER_PATHS = {".gemini/settings.json": "settings.json", "GEMINI.md": "GEMINI.md"}
+_SETTINGS = (".gemini/settings.json", f"{_USER_FOLDER}/settings.json")
 
 AGENT = Agent(
     title="Gemini CLI",
     read=_read,
     reply=_reply,
     configs=_configs,
+    user=UserSettings(_USER_FOLDER, lambda programs: moved(_configs(programs), _USER_PATHS)),
     off_switches=(
         OffSwitch(_SETTINGS, ("hooksConfig", "enabled"), False),
         *(OffSwitch((file,), ("hooksConfig", "disabled"), "ctxbox") for file in _SETTINGS),
     ),
-    signs=(".gemini", "GEMINI.md", "~/.gemini/settings.json"),
+    signs=(".gemini", "GEMINI.md", f"{_USER_FOLDER}/settings.json"),
     program="gemini",
     next_step="restart it and trust this folder. In an untrusted folder it runs no hooks.",
     markup=False,

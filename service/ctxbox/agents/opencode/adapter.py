@@ -1,6 +1,7 @@
 """OpenCode, versions 1 and 2. It has no hooks, so a plugin of ours, `plugin.js`, calls the hook."""
 
 import json
+import os
 from dataclasses import asdict
 from importlib import resources
 
@@ -20,6 +21,7 @@ from ctxbox.agents.contract import (
     ParsedEvent,
     Programs,
     RulesFile,
+    UserSettings,
     WiredFile,
 )
 from ctxbox.agents.dialect import SERVER_NAME
@@ -76,18 +78,30 @@ def _reply(event: Fields, answer: Answer) -> str:
 
 
 def _configs(programs: Programs) -> tuple[WiredFile, ...]:
+    return _files(programs, ".opencode/plugins/ctxbox.js", _RULES)
+
+
+def _user_configs(programs: Programs) -> tuple[WiredFile, ...]:
+    """The rules go by their whole path, since OpenCode looks for a relative one in the project."""
+    return _files(programs, "plugins/ctxbox.js", os.path.abspath(os.path.expanduser(f"{_USER_FOLDER}/ctxbox.md")))
+
+
+def _files(programs: Programs, plugin_path: str, rules_path: str) -> tuple[WiredFile, ...]:
     # Version 1's layout, which version 2 also reads.
-    bridge = {"type": "local", "command": [programs.ctxbox, "mcp"]}
+    bridge = {"type": "local", "command": [programs.ctxbox, "mcp", *programs.flags]}
     server = Member(("mcp", SERVER_NAME), bridge, launching.starts_bridge)
-    rules = Item(("instructions",), _RULES, lambda path: path == _RULES)
+    rules = Item(("instructions",), rules_path, lambda path: path == rules_path)
     plugin = resources.files(__package__).joinpath("plugin.js").read_text(encoding="utf-8")
     plugin = plugin.replace('"ctxbox-hook"', json.dumps(programs.hook))
+    plugin = plugin.replace("IS_GLOBAL = false", f"IS_GLOBAL = {json.dumps(programs.is_global)}")
     return (
         ConfigFile("opencode.json", (server, rules), trailing_commas=True, other_names=("opencode.jsonc",)),
-        OwnFile(".opencode/plugins/ctxbox.js", plugin, launching.SCRIPT_MARK),
-        RulesFile(_RULES),
+        OwnFile(plugin_path, plugin, launching.SCRIPT_MARK),
+        RulesFile(rules_path),
     )
 
+
+_USER_FOLDER = f"{os.environ.get('XDG_CONFIG_HOME') or '~/.config'}/opencode"
 
 AGENT = Agent(
     title="OpenCode",
@@ -95,9 +109,10 @@ AGENT = Agent(
     reply=_reply,
     call_origin=lambda meta: CallOrigin(session=text(meta, "ai.opencode/sessionID")),
     configs=_configs,
+    user=UserSettings(_USER_FOLDER, _user_configs),
     off_switches=(OffSwitch(("opencode.jsonc", "opencode.json"), ("mcp", SERVER_NAME, "enabled"), False),),
     route=gateway.route,
-    signs=(".opencode", "opencode.json", "opencode.jsonc", "~/.config/opencode"),
+    signs=(".opencode", "opencode.json", "opencode.jsonc", _USER_FOLDER),
     program="opencode",
     next_step="restart it in this folder.",
     limits=Limits(_LIMIT),

@@ -1,8 +1,11 @@
 // ctxbox: `ctxbox init` maintains this file.
 // It hands OpenCode's events to ctxbox-hook and applies the answers. Without that program it does nothing.
 import { spawn } from "node:child_process"
+import { existsSync } from "node:fs"
+import { dirname, join } from "node:path"
 
 const HOOK = "ctxbox-hook"
+const IS_GLOBAL = false // true in the copy that serves every project
 const TIMEOUT_MS = 10_000
 const MAX_REMEMBERED = 1000
 const MAX_NESTING = 8
@@ -127,7 +130,15 @@ function conversations(directory, describe, warn) {
   }
 }
 
+// OpenCode loads both copies, so the user's leaves a project to its own.
+function isLeftToProject(folder) {
+  if (!IS_GLOBAL) return false
+  if (existsSync(join(folder, ".opencode/plugins/ctxbox.js"))) return true
+  return !existsSync(join(folder, ".git")) && dirname(folder) !== folder && isLeftToProject(dirname(folder))
+}
+
 async function server({ directory, client }) {
+  if (isLeftToProject(directory)) return {}
   const toast = (message) => client.tui.showToast({ body: { message, variant: "warning" } })
   const ours = conversations(directory, (id) => client.session.get({ path: { id } }), toast)
   return {
@@ -153,6 +164,7 @@ async function server({ directory, client }) {
 }
 
 async function setup(ctx) {
+  if (isLeftToProject(ctx.location.directory)) return
   const ours = conversations(ctx.location.directory, (sessionID) => ctx.session.get({ sessionID }), console.warn)
   // Code mode would leave our tools to be found from a script, and a model that cannot call ctx_read is never folded.
   await ctx.mcp?.transform((servers) => {
@@ -189,4 +201,4 @@ async function setup(ctx) {
   return () => stop.abort()
 }
 
-export default { id: "ctxbox", server, setup }
+export default { id: IS_GLOBAL ? "ctxbox-global" : "ctxbox", server, setup }

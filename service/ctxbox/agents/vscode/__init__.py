@@ -3,7 +3,11 @@
 Two harnesses read the same hooks file: VS Code's Local agent, and Copilot's own, which VS Code shares with Copilot CLI.
 """
 
+import os
+
 from ctxbox.agents.dialect import FILE_CHANGE, SERVER_NAME, Dialect, Json, Tool, Wording
+
+USER_FOLDER = os.environ.get("COPILOT_HOME") or "~/.copilot"
 
 _PATCH_START = "*** Begin Patch"
 
@@ -60,4 +64,5 @@ DIALECT = Dialect(
     may_ignore_prompt_context=True,
     rules_files=(".github/copilot-instructions.md", "AGENTS.md"),
     hooks_file=".github/hooks/ctxbox.json",
+    user_hooks_file=f"{USER_FOLDER}/hooks/ctxbox.json",
 )

@@ -16,10 +16,12 @@ from ctxbox.agents.contract import (
     ParsedEvent,
     Programs,
     RulesFile,
+    UserSettings,
     WiredFile,
+    moved,
 )
 from ctxbox.agents.fields import mapping, mappings, output_text, text
-from ctxbox.agents.vscode import DIALECT
+from ctxbox.agents.vscode import DIALECT, USER_FOLDER
 from ctxbox.sessions import observations as seen
 
 # The Local agent ignores matchers, and has no event for a failed call.
@@ -91,12 +93,19 @@ def _configs(programs: Programs) -> tuple[WiredFile, ...]:
     )
 
 
+_USER_PATHS = {
+    ".github/mcp.json": "mcp-config.json",
+    DIALECT.hooks_file: "hooks/ctxbox.json",
+    ".github/copilot-instructions.md": "copilot-instructions.md",
+}
+
 AGENT = Agent(
     title="GitHub Copilot",
     read=_read,
     reply=_reply,
     call_origin=lambda meta: CallOrigin(session=text(meta, "vscode.conversationId")),
     configs=_configs,
+    user=UserSettings(USER_FOLDER, lambda programs: moved(_configs(programs), _USER_PATHS)),
     signs=(".vscode", ".github/copilot-instructions.md", ".github/instructions", "~/.vscode/extensions/*copilot*"),
     program="copilot",
     next_step="trust this folder in VS Code or in the CLI, and trust the ctxbox server when it asks.",

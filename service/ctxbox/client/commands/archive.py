@@ -8,19 +8,25 @@ import click
 
 from ctxbox.base.errors import CtxboxError, InvalidInputError
 from ctxbox.client.credentials import load_login
+from ctxbox.client.hook import twins
 from ctxbox.client.hook.owed_snapshot import OwedIndex, with_context
+from ctxbox.config.opting_out import opt_out_file
 from ctxbox.config.project import load_project_config
-from ctxbox.git.project import checkout_root
+from ctxbox.git.project import checkout_root, is_project
 
 
 @click.command("archive", context_settings={"allow_extra_args": True})  # cmd passes on the hook's "; exit 0"
-def command() -> None:
+@click.option("--global", "is_global", is_flag=True, hidden=True)
+def command(is_global: bool) -> None:
     """Store what Codex has summarised, and restore its index. Its hooks run this, with an event on standard input."""
+    content = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
     try:
-        event = {} if sys.stdin.isatty() else dict(json.load(sys.stdin.buffer))
+        event = dict(json.loads(content))
         name = event["hook_event_name"]
     except (ValueError, TypeError, KeyError):
         raise InvalidInputError("this command is for a hook of Codex's, which `ctxbox init` installs") from None
+    if not twins.is_first("archive", content, is_global=is_global):
+        return
     try:
         if event.get("agent_id"):
             _keep_for_subagent(event)
@@ -43,6 +49,8 @@ def _keep_for_subagent(event: dict[str, Any]) -> None:
 
 def _archive(event: dict[str, Any]) -> str:
     """The text for the model, or nothing if the archive is off or none is due."""
+    if opt_out_file(event["cwd"]) or not is_project(event["cwd"]):
+        return ""
     login = load_login()
     is_recorded = event["transcript_path"] is not None
     if login is None or not is_recorded or not load_project_config(checkout_root(event["cwd"])).fold:

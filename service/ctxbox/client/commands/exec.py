@@ -12,6 +12,7 @@ from ctxbox.base.decoding import decode
 from ctxbox.client.http.connection import Server, require_login, workspace_headers
 from ctxbox.client.progress import say
 from ctxbox.client.sync.workspaces import Workspaces
+from ctxbox.config.opting_out import refuse_if_opted_out
 from ctxbox.git.project import checkout_root
 from ctxbox.protocol.workspace import Claim, Demand
 
@@ -31,6 +32,7 @@ def command(language: str, file: IO[bytes], include: tuple[str, ...], network: b
     """Run a script (default: stdin) over the current project, and pass on its stdout and exit code."""
     code = _read_script(file)
     script = {"language": language, "code": code, "timeout": timeout, "network": network}
+    refuse_if_opted_out(os.getcwd())
     folder = checkout_root(os.getcwd())
     result: dict[str, Any] = {}
     with contextlib.closing(Server(require_login())) as server:

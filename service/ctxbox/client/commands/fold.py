@@ -11,9 +11,10 @@ from ctxbox.base.errors import CtxboxError, InvalidInputError
 from ctxbox.client.credentials import load_login
 from ctxbox.client.gateway.fold_files import has_folds
 from ctxbox.client.hook.markers import MOD_STARTED, checkout_markers
+from ctxbox.config.opting_out import opt_out_file
 from ctxbox.config.project import load_project_config
 from ctxbox.folding.policy import CLAUDE_CODE
-from ctxbox.git.project import checkout_root
+from ctxbox.git.project import checkout_root, is_project
 
 
 @click.command("fold")
@@ -38,6 +39,8 @@ def command() -> None:
 
 def _answer(request: dict[str, Any]) -> dict[str, Any]:
     root = checkout_root(request["folder"])
+    if opt_out_file(request["folder"]) or not is_project(root):
+        return {}
     config = load_project_config(root)
     if not config.fold:
         return {}

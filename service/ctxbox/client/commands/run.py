@@ -14,6 +14,7 @@ from ctxbox.base.text import RESULT_LIMIT_BYTES
 from ctxbox.client.capture import Capture, run_captured
 from ctxbox.client.progress import say
 from ctxbox.client.screening.calls import WITHHELD, safe_call
+from ctxbox.config.opting_out import refuse_if_opted_out
 from ctxbox.git.project import checkout_root
 from ctxbox.protocol.digests import MAX_RUN_OUTPUT_BYTES
 
@@ -74,6 +75,7 @@ def _stored(line: str, capture: Capture, failed: bool) -> str:
 
     login = require_login()
     folder = os.getcwd()
+    refuse_if_opted_out(folder)
     match safe_call({"command": line}, capture.ends(MAX_RUN_OUTPUT_BYTES), folder):
         case {"command": str(line)}, str(output) if output != WITHHELD:
             body = f"{' '.join(line.split())[:1000]}\n{output}".encode()

@@ -27,10 +27,12 @@ from ctxbox.client.hook.unwrapped import WRAPPED_VARIABLE
 from ctxbox.client.http.connection import Server, require_login
 from ctxbox.client.init.mods import variables_that_load
 from ctxbox.client.init.ownership import is_wired
+from ctxbox.client.init.scopes import scopes
 from ctxbox.client.init.switches import switched_off
 from ctxbox.client.processes import run_attached
 from ctxbox.client.progress import say
 from ctxbox.client.server_archive import ServerArchive
+from ctxbox.config.opting_out import refuse_if_opted_out
 from ctxbox.config.project import load_project_config
 from ctxbox.git.project import checkout_root, project_id
 
@@ -82,6 +84,7 @@ def _folding_launch(words: Sequence[str], stack: contextlib.ExitStack) -> Launch
 
 
 def _folding_root(folder: str) -> Path:
+    refuse_if_opted_out(folder)
     root = checkout_root(folder)
     if not load_project_config(root).fold:
         raise CannotWrapError("this project's .ctxbox.toml has fold = false")
@@ -89,8 +92,8 @@ def _folding_root(folder: str) -> Path:
 
 
 def _opening_lines(root: Path, agent: Agent, notice: str) -> list[str]:
-    """The notice, and whatever will not work. An agent that is not wired may still have our tools from its user."""
-    if not is_wired(root, agent):
+    """The notice, and whatever will not work."""
+    if not any(is_wired(scope.root, scope.agent) for scope in scopes(root, agent)):
         return [f"{agent.title} is not wired here, and nothing is folded without ctxbox's tools: run `ctxbox init`"]
     switches = list(switched_off(root, agent.title, agent.all_off_switches))
     return [notice, *switches, *filter(None, [agent.awaits_trust(root)])]

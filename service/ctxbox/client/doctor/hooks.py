@@ -20,6 +20,7 @@ from ctxbox.client.hook.spool import LIMIT_AGE_SECONDS, LIMIT_EVENTS, Spool, spo
 from ctxbox.client.http.connection import Server
 from ctxbox.client.init.ownership import is_wired, plan_agent
 from ctxbox.client.init.programs import installations
+from ctxbox.client.init.scopes import Scope, scopes
 from ctxbox.client.init.switches import switched_off
 from ctxbox.git.project import project_id
 from ctxbox.protocol.hooks import PROBE_KEY
@@ -31,55 +32,64 @@ _SHELL = ("powershell", "-NoProfile", "-Command") if os.name == "nt" else ("/bin
 @dataclass(frozen=True)
 class Wiring:
     agent: str
+    scope: Scope
     finding: CheckResult
     programs: Programs | None = None  # as the files name them, if the files are sound
 
 
 def find_wirings(root: Path) -> list[Wiring]:
-    return [wiring for name in DIALECTS if (wiring := _wiring(root, name))]
+    found = (_wiring(root, name, scope) for name in DIALECTS for scope in scopes(root, load_agent(name)))
+    return [wiring for wiring in found if wiring]
 
 
-def _wiring(root: Path, name: str) -> Wiring | None:
+def _rewire(name: str, scope: Scope) -> str:
+    flag = " --global" if scope.is_global else ""
+    return f"run `ctxbox init{flag} --agent {name}`"
+
+
+def _wiring(root: Path, name: str, scope: Scope) -> Wiring | None:
     """A project's files are untrusted, so they are compared with what we would write, and only that is ever run."""
-    agent = load_agent(name)
-    rewire = f"run `ctxbox init --agent {name}`"
+    agent = scope.agent
+    rewire = _rewire(name, scope)
     try:
-        if not is_wired(root, agent):
+        if not is_wired(scope.root, agent):
             return None
-        plans = {each: plan_agent(root, agent, each, remove=False) for each in installations()}
+        plans = {each: plan_agent(scope.root, agent, each, remove=False) for each in installations()}
     except CtxboxError as error:
-        return Wiring(name, failure(name, str(error), f"correct the file, then {rewire}"))
-    stale = {each: [edit.name for edit in edits if edit.before != edit.after] for each, edits in plans.items()}
+        return Wiring(name, scope, failure(name, str(error), f"correct the file, then {rewire}"))
+    stale = {each: [scope.shown(e.name) for e in edits if e.before != e.after] for each, edits in plans.items()}
     programs = min(stale, key=lambda each: len(stale[each]))
     if stale[programs]:
         fact = f"our entries in {', '.join(stale[programs])} are missing, outdated or name another installation"
-        return Wiring(name, failure(name, fact, rewire))
+        return Wiring(name, scope, failure(name, fact, rewire))
     if missing := [program for program in (programs.ctxbox, programs.hook) if not shutil.which(program)]:
         fact = f"its files name {' and '.join(missing)}, which your PATH lacks"
-        return Wiring(name, failure(name, fact, f"put ctxbox on your PATH, or {rewire}"))
+        return Wiring(name, scope, failure(name, fact, f"put ctxbox on your PATH, or {rewire}"))
     if switches := list(switched_off(root, agent.title, agent.off_switches)):
-        return Wiring(name, failure(name, "; ".join(switches), "remove that setting, and restart the agent"))
-    if foreign := [f"{key} in {edit.name}" for edit in plans[programs] for key in edit.foreign]:
+        return Wiring(name, scope, failure(name, "; ".join(switches), "remove that setting, and restart the agent"))
+    if foreign := [f"{key} in {scope.shown(edit.name)}" for edit in plans[programs] for key in edit.foreign]:
         fact = f"{', '.join(foreign)} is your own entry, and is not checked"
-        return Wiring(name, warning(name, fact, f"to use the stdio bridge, delete it and {rewire}"), programs)
-    return Wiring(name, ok(name, f"wired in {', '.join(edit.name for edit in plans[programs])}"), programs)
+        return Wiring(name, scope, warning(name, fact, f"to use the stdio bridge, delete it and {rewire}"), programs)
+    files = ", ".join(scope.shown(edit.name) for edit in plans[programs])
+    fact = f"wired for every project in {files}" if scope.is_global else f"wired in {files}"
+    return Wiring(name, scope, ok(name, fact), programs)
 
 
-def check_hook(server: Server, root: Path, name: str, programs: Programs) -> CheckResult:
+def check_hook(server: Server, root: Path, name: str, scope: Scope, programs: Programs) -> CheckResult:
     """The server echoes a probe, and records nothing of it."""
-    link, agent, secret = f"{name} hook", load_agent(name), os.urandom(8).hex()
+    link, agent = f"{name} hook", scope.agent
     configs = (config for config in agent.configs(programs) if isinstance(config, ConfigFile))
     entries = [entry.value for config in configs for entry in config.entries]
     shell_lines = dict.fromkeys(line for line in _commands(entries) if "ctxbox-hook" in line)
     commands = [[*_SHELL, line] for line in shell_lines] or [[programs.hook, name]]  # a plugin uses no shell
     for command in commands:
-        if problem := _fire(command, root, secret):
-            return failure(link, problem, f"reinstall ctxbox, then run `ctxbox init --agent {name}`")
+        if problem := _fire(command, root, os.urandom(8).hex()):
+            return failure(link, problem, f"reinstall ctxbox, then {_rewire(name, scope)}")
     try:
         listing = server.call("GET", f"/v1/sessions?{urlencode({'project': project_id(str(root)), 'limit': 1000})}")
     except CtxboxError as error:
         return failure(link, str(error), "try again")
-    if fact := agent.awaits_trust(root):
+    if fact := agent.awaits_trust(scope.root):
         return warning(link, f"reaches the server, but {fact}", agent.next_step)
     if seen := [session["last_seen_at"] for session in listing["sessions"] if session["agent"] == name]:
         return ok(link, f"reaches the server; {agent.title} last fired it on {seen[0][:10]}")

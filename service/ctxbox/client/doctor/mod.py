@@ -10,11 +10,14 @@ from ctxbox.client.doctor.results import CheckResult, failure, ok, skipped, warn
 from ctxbox.client.hook.markers import MOD_STARTED, checkout_markers
 from ctxbox.client.init.switches import switched_off
 from ctxbox.config.project import load_project_config
+from ctxbox.git.project import is_project
 
 _LINK = "folding"
 
 
 def check_mod(root: Path, agent: Agent, mod: Mod) -> CheckResult:
+    if not is_project(str(root)):
+        return skipped(_LINK, f"nothing is folded in {root}, which is in no checkout; `ctxbox init` there allows it")
     try:
         if not load_project_config(str(root)).fold:
             return skipped(_LINK, ".ctxbox.toml has fold = false")

@@ -112,10 +112,15 @@ def _is_large_and_hidden(sizes: dict[str, int], folder: str, root: str) -> bool:
     return any(names.by_name(os.path.join(root, path)) for path in sizes)
 
 
+def folder_of(event: Json) -> str:
+    """The folder that the agent is in."""
+    named = event.get("cwd")
+    return named if isinstance(named, str) and named and "\0" not in named else os.getcwd()
+
+
 def place_of(dialect: Dialect, event: dict[str, object]) -> tuple[str, str]:
     """The folder that the agent is in, and the root of its checkout."""
-    named = event.get("cwd")
-    folder = named if isinstance(named, str) and named and "\0" not in named else os.getcwd()
+    folder = folder_of(event)
     return folder, _root(folder, os.environ.get(dialect.project_variable, ""))
 
 

@@ -1,6 +1,7 @@
 """What becomes of one event: whether it is kept, and whether the agent waits for the server."""
 
 import json
+import os
 import sys
 
 from ctxbox.agents.dialect import Dialect, Json
@@ -9,12 +10,14 @@ from ctxbox.client.credentials import Login, load_login
 from ctxbox.client.hook import delivery
 from ctxbox.client.hook.allowed_fields import EVENT_FIELDS
 from ctxbox.client.hook.compactions import confirmed_event
-from ctxbox.client.hook.envelope import build_envelope, line_to_spool, place_of
+from ctxbox.client.hook.envelope import build_envelope, folder_of, line_to_spool, place_of
 from ctxbox.client.hook.markers import session_markers
 from ctxbox.client.hook.owed_snapshot import OwedSnapshot, with_owed_index
 from ctxbox.client.hook.prompt_signal import SIGNALLED_EVENTS, PromptSignal
 from ctxbox.client.hook.spool import Spool
+from ctxbox.client.hook.twins import remove_old_claims
 from ctxbox.client.hook.unwrapped import with_warning
+from ctxbox.config.opting_out import opt_out_file
 from ctxbox.protocol.hooks import PROBE_KEY, Envelope
 
 
@@ -22,6 +25,10 @@ def handle(agent: str, event: Json, *, borrowed: bool) -> str:
     """The agent's reply, if any. `borrowed` says that the event came through another agent's hooks."""
     dialect = DIALECTS[agent]
     if not (PROBE_KEY in event or _is_of_use(dialect, event)):
+        return ""
+    if event.get("hook_event_name") == "UserPromptSubmit":
+        remove_old_claims()
+    if opt_out_file(folder_of(event), os.environ.get(dialect.project_variable, "")):
         return ""
     login = load_login()
     spool = Spool(login)

@@ -5,9 +5,11 @@ import os
 import sys
 
 from ctxbox.agents.claude_code import is_carried
+from ctxbox.agents.dialect import GLOBAL_FLAG
 from ctxbox.agents.table import DIALECTS
 from ctxbox.agents.translation import translate
 from ctxbox.base.errors import CtxboxError, InvalidInputError
+from ctxbox.client.hook import twins
 from ctxbox.client.hook.handling import handle
 from ctxbox.client.hook.senders import has_own_hook, sender_of
 
@@ -40,7 +42,8 @@ def _answer(named: str, content: bytes, *, is_from_mod: bool = False) -> str:
             agent = named if is_from_mod else sender_of(named, event)
             if wording := DIALECTS[agent].wording:
                 event = translate(event, wording)
-            if agent == named or not has_own_hook(agent, event):
+            is_ours = agent == named or not has_own_hook(agent, event)
+            if is_ours and (is_from_mod or twins.is_first(named, content, is_global=GLOBAL_FLAG in sys.argv)):
                 reply = handle(agent, event, borrowed=agent != named)
     except Exception as error:
         cause = error if isinstance(error, CtxboxError) else type(error).__name__  # its text could quote the event

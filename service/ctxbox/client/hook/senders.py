@@ -17,6 +17,8 @@ def sender_of(named: str, event: dict[str, object]) -> str:
 
 def has_own_hook(agent: str, event: dict[str, object]) -> bool:
     """Whether the agent's own config sends this event too. A hook starts in the project, wherever the call ran."""
+    if _names_our_hook(os.path.expanduser(DIALECTS[agent].user_hooks_file)):
+        return True
     for folder in (os.getcwd(), str(event.get("cwd"))):
         name = "."
         while name:

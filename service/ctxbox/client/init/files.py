@@ -1,4 +1,4 @@
-"""Plans the edits to a project's config files, and applies them."""
+"""Plans the edits to config files, and applies them."""
 
 import codecs
 import hashlib
@@ -66,7 +66,8 @@ def plan(root: Path, config: WiredFile, *, remove: bool) -> Edit:
         return Edit(root, config.path, before, bom + wired.encode(), undo)
 
 
-def apply(edit: Edit) -> None:
+def apply(edit: Edit, *, is_private: bool = False) -> None:
+    """With `is_private`, a new file is readable by its owner alone."""
     path = edit.root / edit.name
     try:
         _remember_kept(path, edit.kept)
@@ -77,12 +78,12 @@ def apply(edit: Edit) -> None:
         elif edit.before is None or (_undo_file(path).exists() and _is_undone(path, edit.after)):
             _undo_file(path).unlink(missing_ok=True)
         if edit.after is not None:
-            _write(path.resolve(), edit.after)
+            _write(path.resolve(), edit.after, 0o600 if is_private else 0o666)
             return
         path.unlink()
     except OSError as error:
         raise InvalidInputError(f"cannot write {error.filename or path}: {error.strerror}") from error
-    with suppress(OSError):  # it holds other files
+    with suppress(OSError, ValueError):  # it holds other files, or is not below the root
         for folder in path.relative_to(edit.root).parents[:-1]:
             (edit.root / folder).rmdir()
 
@@ -127,11 +128,11 @@ def _without(config: WiredFile, text: str) -> str:
     return without_rules(config, text) if isinstance(config, RulesFile) else without_entries(config, text)
 
 
-def _write(path: Path, content: bytes) -> None:
+def _write(path: Path, content: bytes, new_mode: int) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
-        draft.touch()
+        draft.touch(new_mode)
         if path.exists():
             shutil.copymode(path, draft)
         draft.write_bytes(content)
