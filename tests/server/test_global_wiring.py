@@ -11,6 +11,8 @@ from tests.support.projects import write
 from tests.support.real_agents import Call, ClaudeCode, Codex, Say
 from tests.support.server import eventually
 
+INDEX = "[ctxbox folded calls "
+NOTE = "mcp__ctxbox__ctx_note"
 SUM = Call("ctx_execute", {"language": "shell", "code": "echo total $(($(paste -sd+ prices.txt)))"})
 
 
@@ -61,8 +63,10 @@ def test_a_project_that_is_also_wired_gets_each_event_tool_and_snapshot_once(kin
     teammate.run("ctxbox", "init", "--agent", kind.name)
     requests, texts = work(kind, teammate, "Add up the prices")
     assert "total 42" in requests[1] and requests[-1].count("</session_knowledge>") == 1
-    assert json.dumps(json.loads(requests[0])["tools"]).count('ctx_note", "description"') <= 1
-    assert requests[-1].count("[Calls 1") <= 1
+    if kind is ClaudeCode:
+        assert [tool["name"] for tool in json.loads(requests[0])["tools"] if "ctx_note" in tool["name"]] == [NOTE]
+    else:
+        assert requests[-1].count(INDEX) == 1
     assert texts.count("Add up the prices") == texts.count("Done.") == 1
     assert sum("_made.txt" in text for text in texts) == 1
 
@@ -78,7 +82,7 @@ def test_claude_code_folds_once(teammate, is_also_wired):
         yield Say("Done.")
 
     agent.converse(script(), "Read on")
-    assert not agent.compactions and agent.request.count("[Calls 1") == 1
+    assert not agent.compactions and agent.request.count(INDEX) == 1
 
 
 @pytest.mark.parametrize("kind", [ClaudeCode, Codex])
