@@ -16,7 +16,7 @@ from ctxbox.git.project import checkout_root, is_project
 
 
 @click.command("archive", context_settings={"allow_extra_args": True})  # cmd passes on the hook's "; exit 0"
-@click.option("--global", "is_global", is_flag=True, hidden=True)
+@click.option("--global", "is_global", is_flag=True, help="Says that the hook is in your own settings.")
 def command(is_global: bool) -> None:
     """Store what Codex has summarised, and restore its index. Its hooks run this, with an event on standard input."""
     content = b"" if sys.stdin.isatty() else sys.stdin.buffer.read()
