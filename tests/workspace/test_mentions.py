@@ -49,3 +49,9 @@ def test_what_a_subfolder_includes_is_restated_for_its_checkout(tmp_path):
     include = ["a [1].log", "*.log", "/out/*", "../logs", "/workspace/b/*.csv"]
     expected = [r"/app/a \[1\].log", "/app/**/*.log", "/app/out/*", "/logs", "/app/b/*.csv"]
     assert include_patterns(include, str(tmp_path / "app"), str(tmp_path)) == expected
+
+
+def test_a_bare_name_counts_where_git_takes_a_path():
+    for script in ("git diff customers", "git status -s customers", "git log --oneline -- customers"):
+        assert named_paths(script, ["customers"]) == ["customers"]
+    assert named_paths("git log --grep customers", ["customers"]) == []

@@ -11,8 +11,10 @@ _MAX_GLOBS = 20
 _WORD = re.compile(r"[^\s\"'`;|&<>(){}\[\],=:]{1,300}")
 _QUOTED = re.compile(r"""(?<![\[\w])[fr]?(["'])([^"'\n]{1,300})\1(?!\s*:)""")  # but not a key
 _ARGUMENTS = re.compile(
-    r"\b(?:cat|du|head|ls|stat|tail|wc) ([^\n;|&<>()]{1,1000})|\b(?:cd|find|tree) +([^\s;|&<>()]{1,300})"
+    r"\b(?:cat|du|head|ls|stat|tail|wc|git (?:diff|status|ls-files)|git [^\n;|&]{1,200} --) ([^\n;|&<>()]{1,1000})"
+    r"|\b(?:cd|find|tree) +([^\s;|&<>()]{1,300})"
 )
+CD = re.compile(r"""(?<![\w./-])(?:cd|pushd) +["']?([^\s"';|&()]{1,300})""")
 _LEFT_OUT = re.compile(r"(?:--exclude(?:-dir)?[= ]|(?:-not|!) -i?(?:name|path) |grep -v )\S+|^[ \t]*+#.*", re.MULTILINE)
 
 

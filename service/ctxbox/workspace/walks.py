@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ctxbox.workspace.mentions import MAX_SCANNED_CHARS, relative_words
+from ctxbox.workspace.mentions import CD, MAX_SCANNED_CHARS, relative_words
 
 _MAX_WALKS = 20
 _MAX_WORDS = 40
@@ -19,7 +19,6 @@ _QUOTED = r"""'[^'\n]{0,300}'|"[^"\n]{0,300}\""""
 _STATEMENT = re.compile(rf"(?P<pipe>(?<!\|)\|[ \t]*)?(?P<text>(?:{_QUOTED}|[^\n;|&])+)")
 _WORD = re.compile(rf"{_QUOTED}|[^\s'\"(),\[\]=]+")
 _REDIRECTION = re.compile(r" \d?>>? ?/\S{1,300}")
-_CD = re.compile(r"""(?<![\w./-])(?:cd|pushd) +["']?([^\s"';|&()]{1,300})""")
 _SEARCH = re.compile(r"""(?<![\w./-])(?:rg|git grep|grep(?=.{0,200} (?:-[a-zA-Z]{0,9}[rR]|--recursive)))(?=["'\s])""")
 _COMMAND = re.compile(
     r"""(?:^|[(`"']|\bdo )\s{0,20}(?:find|du|tree(?! =)|ls -\w{0,9}R\w{0,9}|tar -?c\w{0,9})(?:\s|$)"""
@@ -39,7 +38,7 @@ _TAKES_VALUE = ("-t", "-T", "-g", "-A", "-B", "-C", "-m", "--type", "--glob", "-
 
 
 @dataclass(frozen=True)
-class _Walk:
+class Walk:
     roots: list[str]  # absolute, under the workspace's own name
     names: list[str]  # if any, it reads only files whose names match one
     skips_dot_files: bool
@@ -53,7 +52,18 @@ class _Walk:
             return False
         name = posixpath.basename(path)
         may_be_folder = "." not in name
-        return may_be_folder or not self.names or any(fnmatch.fnmatchcase(name, glob) for glob in self.names)
+        return may_be_folder or self._wants(name)
+
+    def enters(self, name: str) -> bool:
+        """Whether it goes on to a folder or file of this name."""
+        return not (self.skips_dot_files and _TOOLS_OWN.search(name))
+
+    def reads(self, name: str) -> bool:
+        """Whether it reads a file of this name."""
+        return self.enters(name) and self._wants(name)
+
+    def _wants(self, name: str) -> bool:
+        return not self.names or any(fnmatch.fnmatchcase(name, glob) for glob in self.names)
 
 
 def walked_paths(
@@ -66,12 +76,12 @@ def walked_paths(
     if not paths:
         return []
     script = script[:MAX_SCANNED_CHARS]
-    walks = [walk for walk in _walks(script, folder, tops) if walk.follows_links or not are_links][:_MAX_WALKS]
+    walks = [walk for walk in walks_of(script, folder, tops) if walk.follows_links or not are_links][:_MAX_WALKS]
     globs = sorted(word for word in relative_words(script, tops) if "*" in word and "/" in word)[:_MAX_WALKS]
     globs = [glob for glob in globs if not (glob.startswith("**/") and walks)]  # it is relative to a walk's root
     if _BARE_STAR.search(script):
         globs.append("*")
-    entered = [_shortest(target, tops) for target in _CD.findall(script)[:_MAX_WALKS]]
+    entered = [_shortest(target, tops) for target in CD.findall(script)[:_MAX_WALKS]]
     globs += [posixpath.normpath(f"{place}/{glob}") for place in entered for glob in globs]
     return [
         path
@@ -80,11 +90,12 @@ def walked_paths(
     ]
 
 
-def _walks(script: str, folder: str, tops: Sequence[str]) -> Iterator[_Walk]:
+def walks_of(script: str, folder: str, tops: Sequence[str]) -> Iterator[Walk]:
+    """Each search or walk in the script. The other arguments are those of `walked_paths`."""
     start: str | None = "."  # where the shell is, if we can tell
     for statement in _STATEMENT.finditer(script):
         text = _REDIRECTION.sub("", statement["text"])
-        if moved := _CD.search(text):
+        if moved := CD.search(text):
             is_plain = start == "." and moved[0] == text.strip() and "$" not in moved[1]
             start = _shortest(moved[1], tops) if is_plain else None
         search = _SEARCH.search(text)
@@ -101,7 +112,7 @@ def _walks(script: str, folder: str, tops: Sequence[str]) -> Iterator[_Walk]:
         else:
             places = words[1:]
         filters = [] if any(sign in text for sign in _NEGATIONS) else map(_NAME_FILTER.fullmatch, words)
-        yield _Walk(
+        yield Walk(
             roots=_roots(places, start, folder, tops),
             names=[found[1] for found in filters if found],
             skips_dot_files=search is not None and search[0] != "grep" and not _SEES_DOT_FILES.search(text),

@@ -4,6 +4,7 @@ import re
 from itertools import islice
 
 from ctxbox.client.screening.names import SecretNames, after_cd
+from ctxbox.client.screening.sweeps import sweeps_hidden_file
 from ctxbox.redaction import scrub
 
 WITHHELD = "[withheld: secret or hidden]"
@@ -100,6 +101,8 @@ def _touches_secret(value: object, key: str, names: SecretNames) -> bool:
         return False
     if value.startswith(_PATCH_START):
         return any(names.is_secret(line.partition(": ")[2].strip()) for line in _patch_headers(value))
+    if key in _COMMAND_KEYS and sweeps_hidden_file(value, names):
+        return True
     if not (names.are_mentioned_in(value) or names.in_hidden_folder()):
         return False
     from ctxbox.client.screening import commands  # it loads the shell parser, which few calls need
