@@ -49,12 +49,12 @@ async def run(client, code, language="shell", **arguments):
     [
         ("shell", "n=app; grep ERROR logs/$n.log 2>/dev/null | wc -l", "logs/"),
         ("shell", "cd logs; d=old; cat $d/1.log 2>&-; true", "logs/"),
-        ("shell", "cat *.tmp | grep -c ERROR | cat", "debug.tmp"),
+        ("shell", "e=tmp; cat *.$e | grep -c ERROR | cat", "debug.tmp"),
         ("shell", "grep -rl ERROR . | wc -l", "debug.tmp, logs/"),
         ("shell", "rg -c ERROR; d=lo; echo ${d}gs/*", "logs/"),
         ("shell", "rg -u -c ERROR | wc -l", "logs/"),
-        ("shell", "cd logs; test -e app.log; sleep 60", "logs/app.log"),
-        ("python", "from glob import glob; print(glob('logs/*.json'))", "logs/"),
+        ("shell", "cd logs; n=app; test -e $n.log; sleep 60", "logs/"),
+        ("python", "from glob import glob; print(glob('logs/*/*.json'))", "logs/"),
         ("python", "import os; print(sum(len(files) for _, _, files in os.walk('.')))", "logs/"),
         ("javascript", "import left from 'left'; console.log(left)", "node_modules/left"),
         *((language, code, "logs/") for language, code in QUIET_READERS.items()),
@@ -111,6 +111,18 @@ async def test_an_ignored_file_that_a_script_spells_out_is_brought_unless_it_is_
         hidden = await run(client, "cat .env logs/old/credentials.json")
         assert "canary" not in hidden and "settings: .env, logs/old/credentials.json." in hidden
         assert "ignores it: logs/big.log." in await run(client, "wc -c logs/big.log")
+
+
+async def test_ignored_files_are_brought_by_a_glob_and_after_cd_with_no_note(remote, shop):
+    write(shop, {"logs/a.csv": "1\n", "logs/b.csv": "2\n", "logs/c.txt": "3\n", "logs/credentials.json": "canary"})
+    async with remote.bridge(shop) as client:
+        missed = await run(client, "n=app; cat logs/*.$n logs/$n.log; echo logs/old/x")
+        assert NOT_MIRRORED in missed and "(a link)" not in missed
+        assert await run(client, "cat logs/*.csv") == "1\n2\n"
+        assert await run(client, "cd logs && cat c.txt") == "3\n"
+        assert await run(client, "cat *.tmp") == "ERROR canary\n"
+        assert "canary" not in await run(client, "cat logs/*.json")
+        assert NOT_MIRRORED in await run(client, "cat logs/*/*.gz")
 
 
 async def test_the_projects_own_toolchain_is_sent_to_the_agents_shell_before_any_upload(server, remote, shop):

@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 from ctxbox.app.call import Call
 from ctxbox.app.runs.endings import Note
@@ -138,8 +139,22 @@ def _meant(accesses: Sequence[PlaceholderAccess], mirror: Mirror, script: str) -
     else:
         in_passing = {path for path in listed if path.endswith("node_modules") and _IMPORTS.search(script)}
     in_passing.difference_update(named_paths(script, in_passing, [mirror.name, "/workspace"]))
+    in_passing.update(path for path in listed if _is_only_globbed(path, listed[path], mirror, script))
     dropped = {listed[path] for path in in_passing}
     return [access for access in accesses if access not in dropped]
+
+
+def _is_only_globbed(folder: str, access: PlaceholderAccess, mirror: Mirror, script: str) -> bool:
+    """Whether the script names an ignored folder only in globs, such as `logs/*.log`, that match nothing left out."""
+    words = relative_words(script, [mirror.name, "/workspace"])
+    globs = [word.split("/") for word in words if "*" in word]
+    depth = folder.count("/") + 1
+    names = [glob[depth] for glob in globs if len(glob) > depth and fnmatchcase(folder, "/".join(glob[:depth]))]
+    if folder in words or "$" in script or not any("*" in name for name in names):
+        return False
+    traps = mirror.placeholders.traps.get(access.path, ())
+    is_crowded = len(traps) >= MAX_PLACEHOLDERS_PER_FOLDER // 2
+    return not is_crowded and not any(fnmatchcase(trap, name) for trap in traps for name in names)
 
 
 def _paths_of(access: PlaceholderAccess, placeholders: Placeholders, spelt: set[str]) -> list[str]:

@@ -14,6 +14,7 @@ from ctxbox.sandbox.mounts.view import CHECKOUT, GIT_FOLDER, NOBODY, WORKSPACE, 
 from ctxbox.workspace.certificates import holds_only_certificates
 from ctxbox.workspace.hidden import HiddenRules
 from ctxbox.workspace.host_paths import CheckedFolder, Folder, is_within
+from ctxbox.workspace.mirror.placeholders import is_trap
 from ctxbox.workspace.scan import PathKind
 from ctxbox.workspace.scans import Findings
 
@@ -131,6 +132,8 @@ def build_view(layout: Layout, masks: Masks) -> View:
 def _links_out(whole: Tree, subfolder: str, places: list[str]) -> Iterator[str]:
     """The workspace's links whose targets lie in none of the places at which the sandbox has something mounted."""
     for path, target in sorted(whole.links.items()):
+        if is_trap(target):
+            continue
         relative = posixpath.relpath(f"/{path}", f"/{subfolder}")
         followed = posixpath.normpath(posixpath.join(WORKSPACE, posixpath.dirname(relative), target))
         if not relative.startswith("../") and not any(is_within(followed, place) for place in places):

@@ -70,6 +70,11 @@ def _trap_name(folder: bytes) -> str:
     return hashlib.sha256(folder).hexdigest()[:12]
 
 
+def is_trap(target: str) -> bool:
+    """Whether a link with this target is one of ours."""
+    return os.fsencode(target).startswith(_TRAPS)
+
+
 def trap_target(path: bytes) -> bytes:
     return _TRAPS + _trap_name(os.path.dirname(path)).encode()
 
