@@ -11,6 +11,7 @@ import asyncio
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -44,6 +45,12 @@ def shell(command, folder, env):
     return subprocess.run(["bash", "-ec", command], cwd=folder, env=env, check=True, **options).stdout
 
 
+def hook(event, folder, env, **fields):
+    """Reports an event as Claude Code does, which tells the server how much output the agent can show."""
+    fields |= {"hook_event_name": event, "session_id": folder.name, "cwd": str(folder)}
+    shell(f"ctxbox-hook claude-code <<< {shlex.quote(json.dumps(fields))}", folder, env)
+
+
 def cost(arguments, reply):
     return size(json.dumps(arguments, ensure_ascii=False) + reply)
 
@@ -61,7 +68,9 @@ async def first_call(task, client, folder, env):
         command = f"ctxbox run -- {task['run']}"
         return {"command": command}, shell(f"{command} || true", folder, env)
     arguments = task.get("call") or {"language": "shell", "code": task["shell"]}
-    return arguments, text_of(await client.call_tool(task.get("tool", "ctx_execute"), arguments))
+    tool = task.get("tool", "ctx_execute")
+    hook("PreToolUse", folder, env, tool_name=f"mcp__ctxbox__{tool}", tool_input=arguments)
+    return arguments, text_of(await client.call_tool(tool, arguments))
 
 
 async def attempt(task, client, folder, env):
@@ -88,6 +97,7 @@ async def attempt_project(server, name, arguments):
     git(folder, "checkout", "--quiet", "-B", "work", project["commit"])
     shell(project["setup"], folder, env)
 
+    hook("SessionStart", folder, env, source="startup")
     async with user.bridge(folder) as client:
         attempts = [await attempt(task, client, folder, env) for task in PLAN["task"] if task["project"] == name]
     assert mirrors_of(server, user).exists() != arguments.mounted
