@@ -8,7 +8,6 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from ctxbox.workspace.mentions import CD, MAX_SCANNED_CHARS, relative_words
 
@@ -37,12 +36,14 @@ _NEGATIONS = ("--exclude", "-not", "!", " -o ", " -prune")
 _TAKES_VALUE = ("-t", "-T", "-g", "-A", "-B", "-C", "-m", "--type", "--glob", "--exclude-dir", "--exclude", "--include")
 
 
-@dataclass(frozen=True)
 class Walk:
-    roots: list[str]  # absolute, under the workspace's own name
-    names: list[str]  # if any, it reads only files whose names match one
-    skips_dot_files: bool
-    follows_links: bool
+    """One search or walk of a script."""
+
+    def __init__(self, roots: list[str], names: list[str], *, skips_dot_files: bool, follows_links: bool) -> None:
+        self.roots = roots  # absolute, under the workspace's own name
+        self.names = names  # if any, it reads only files whose names match one
+        self.skips_dot_files = skips_dot_files
+        self.follows_links = follows_links
 
     def meets(self, path: str) -> bool:
         root = next((root for root in self.roots if f"{path}/".startswith(f"{root}/")), None)
