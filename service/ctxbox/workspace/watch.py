@@ -15,7 +15,7 @@ if sys.platform == "linux":
 
 # Here every change passes through this kernel, which queues its event before the change's system call returns.
 # On network and shared filesystems it does not.
-_LOCAL_FILESYSTEMS = frozenset({"btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"})
+LOCAL_FILESYSTEMS = frozenset({"btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"})
 _COARSEST_CLOCK_NS = 2 * 10**9
 
 
@@ -38,7 +38,7 @@ class Watcher(Protocol):
 
 
 def best_watcher(filesystem: str) -> Watcher:
-    if sys.platform == "linux" and filesystem in _LOCAL_FILESYSTEMS:
+    if sys.platform == "linux" and filesystem in LOCAL_FILESYSTEMS:
         with contextlib.suppress(OSError):
             return KernelWatcher()
     return PollingWatcher()
@@ -78,7 +78,9 @@ def _stamp(folder: str) -> tuple[int, int] | None:
 class KernelWatcher:
     """Inotify: the cost of a check does not grow with the workspace."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, sees_edits: bool = False) -> None:
+        """With `sees_edits`, a write to a file changes its folder too."""
+        self.sees_edits = sees_edits
         self._events = _shared_events()
         self._watches: dict[str, int] = {}
         self.pending: set[str] = set()  # folders that have changed; guarded by the events' lock
@@ -132,6 +134,8 @@ class _Events:
 
     def subscribe(self, watcher: KernelWatcher, folder: str) -> int:
         entries = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
+        if watcher.sees_edits:
+            entries |= flags.MODIFY | flags.CLOSE_WRITE  # closing is the only sign of a write through a memory map
         itself = flags.ATTRIB | flags.DELETE_SELF | flags.MOVE_SELF | flags.ONLYDIR | flags.DONT_FOLLOW
         watch: int = self._inotify.add_watch(folder, entries | itself | flags.ONESHOT | flags.MASK_ADD)
         self._subscribers.setdefault(watch, set()).add((watcher, folder))

@@ -19,8 +19,8 @@ def clear(path):
     shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
 
 
-def edit_at_random(chance, project):
-    existing = {project / name: value for name, value in sorted(contents(project).items())}
+def edit_at_random(chance, project, leave_out=()):
+    existing = {project / name: value for name, value in sorted(contents(project, leave_out).items())}
     folders = [project, *(path for path, value in existing.items() if value == "folder")]
     files = [path for path, value in existing.items() if isinstance(value, tuple)]
     place = chance.choice(folders) / chance.choice(NAMES)

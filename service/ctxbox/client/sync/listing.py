@@ -30,6 +30,10 @@ class Listing(NamedTuple):
     entries_stamp: int = UNSETTLED  # of what git's index says about this folder
     index_stamps: dict[str, int] = {}  # noqa: RUF012 - in the root's listing: each repository's, by its top
 
+    def has_keys_of(self, other: "Listing") -> bool:
+        """Whether the same rules were in force for both."""
+        return self.verdict_key == other.verdict_key and self.choice_key == other.choice_key
+
 
 NOTHING = Listing()
 

@@ -20,6 +20,7 @@ from ctxbox.client.sync.sending import ConflictError, Update, send_changes
 from ctxbox.client.sync.state import Summary, SyncState
 from ctxbox.client.sync.surroundings import Surroundings, surroundings_of
 from ctxbox.client.sync.transfer import Transfer
+from ctxbox.client.sync.tree_watch import TreeWatch
 from ctxbox.client.sync.upload import ShrankError
 from ctxbox.client.sync.walk import Change, GitAtWorkError, Walk
 from ctxbox.git.checkouts import was_initialised
@@ -77,7 +78,7 @@ class Mirror:
     """For one thread at a time. Other processes are kept out by the saved state's transaction."""
 
     def __init__(self, server: Server, folder: str, *, stays: bool = False) -> None:
-        """`stays` says that the process outlives a call, and so can send history in the background."""
+        """`stays` says that the process outlives a call, and so can watch the tree, and send history ahead."""
         self._server = server
         self._folder = folder
         self._headers = workspace_headers(folder)
@@ -85,6 +86,8 @@ class Mirror:
         self._states = (SyncState(*keys, spare) for spare in itertools.count())
         self._state = next(self._states)
         self._background = BackgroundTransfer() if stays else None
+        self._watch = TreeWatch(is_wanted=stays)
+        self._hidden: dict[str, list[str]] = {}  # paths, by their folder's place
         self._checkout_is_too_big = False
         self._is_tracked = False  # kept once it is true, since asking reads the whole index
         self._has_extras = False  # whether the last walk took files that only earlier calls had named
@@ -149,11 +152,7 @@ class Mirror:
                     if not keeps_earlier:
                         summary.included = {}
                     walk = self._sync(summary, request, root, may_defer)
-                subfolder = request.around.subfolder if root != self._folder else ""
-                hidden = [posixpath.relpath(f"/{path}", f"/{subfolder}") for path in walk.hidden]
-                gaps = _git_gaps(request.around, root, walk.history)
-                synced = Synced(summary.mirror_id, summary.version, subfolder, hidden, gaps, walk.faults, walk.listings)
-                return synced, walk.history
+                return self._conclude(summary, request, root, walk), walk.history
             except GitAtWorkError as error:
                 deadline = min(deadline, time.monotonic() + WAIT_SECONDS)
                 request = _after_git(error, deadline, request)
@@ -170,6 +169,19 @@ class Mirror:
                 raise InvalidInputError(f"cannot mirror {self._folder}: {error}") from error
             failures += 1
         raise UnavailableError(f"{self._folder} or its mirror kept changing during the sync; try again")
+
+    def _conclude(self, summary: Summary, request: SyncRequest, root: str, walk: Walk) -> Synced:
+        """Adds what a walk has found to what is known of the folders that it passed over, once the state is saved."""
+        listings = self._state.listings(summary)
+        self._watch.finish(summary.revision, listings, walk.gone)
+        passed_over = (place for place in self._hidden if place in listings and place not in walk.listings)
+        self._hidden = {place: self._hidden[place] for place in passed_over} | walk.hidden
+        subfolder = request.around.subfolder if root != self._folder else ""
+        hidden = sorted(itertools.chain.from_iterable(self._hidden.values()))
+        if subfolder:
+            hidden = [posixpath.relpath(f"/{path}", f"/{subfolder}") for path in hidden]
+        gaps = _git_gaps(request.around, root, walk.history)
+        return Synced(summary.mirror_id, summary.version, subfolder, hidden, gaps, walk.faults, listings)
 
     def _sync(self, summary: Summary, request: SyncRequest, root: str, may_defer: bool) -> Walk:
         if request.is_prewarm and not _may_sync_ahead(request.around, was_mirrored=bool(summary.version)):
@@ -191,7 +203,7 @@ class Mirror:
             version = os.urandom(16).hex() if is_news else summary.version
             update = Update(base, version, must_send, request.is_behind, request.is_prewarm)
             send_changes(walk, update, self._state, summary, transfer, request.report)
-        self._state.save_listings(summary, walk.listings)
+        self._state.save_listings(summary, walk.listings, walk.gone)
         return walk
 
     def _walk(self, summary: Summary, request: SyncRequest, root: str, uncertain: set[bytes], may_defer: bool) -> Walk:
@@ -204,13 +216,21 @@ class Mirror:
         included = rebased_lines(sorted(summary.included), request.around.top, root)
         rules = replace(_rules(request, root), include=(*request.around.always_included(root), *included))
         listings = self._state.listings(summary)
+        suspects = {posixpath.join(posixpath.dirname(os.fsdecode(path)), "") for path in uncertain}
+        self._watch.begin(root, summary.revision, suspects)
+        if request.is_prewarm or not suspects <= listings.keys():  # nobody waits for a guess, so it checks everything
+            self._watch.is_trusted = False
 
         def walk_anew() -> Walk:
             history = History(self._state.cache_prefix, self._folder, may_defer=may_defer)
-            return Walk(replace(rules, linked_secrets=summary.linked_secrets), history, listings, uncertain)
+            return Walk(
+                replace(rules, linked_secrets=summary.linked_secrets), history, listings, uncertain, self._watch
+            )
 
         walk = walk_anew()
-        if walk.linked_secrets != set(summary.linked_secrets):  # a link can be found after its target was passed
+        has_new_secrets = walk.linked_secrets != set(summary.linked_secrets)  # a link can be found after its target
+        if has_new_secrets or (walk.edited_hard_link and self._watch.is_trusted):
+            self._watch.is_trusted = False
             summary.linked_secrets = sorted(walk.linked_secrets)
             walk = walk_anew()
         return walk

@@ -5,7 +5,7 @@ import hashlib
 import os
 import posixpath
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -31,6 +31,8 @@ _CLUTTER = re.compile(
     r"(^|/)(__pycache__|\.(pytest|mypy|ruff|import_linter)_cache|\.hypothesis)/"
     r"|(\.(py[co]|o|class|sw[op])|(^|/)(\.DS_Store|Thumbs\.db))$"
 )
+_RULE_FILES = RULE_NAMES | {".gitignore"}
+_RULE_FOLDERS = frozenset({".git", ".git/", *(f"{name}/" for name in RULE_NAMES)})
 
 
 def key_of(*parts: object) -> bytes:
@@ -204,6 +206,13 @@ class Scope:
         key = key_of(self.verdict_key, text, len(self.ignore_files))
         has_rules = any(line.strip() and not line.startswith("#") for line in text.splitlines())
         return replace(self, ignore_files=((folder, text),) * has_rules + self.ignore_files, verdict_key=key)
+
+
+def has_rules_elsewhere(folder: str, names: Mapping[str, int]) -> bool:
+    """Whether the folder's rules can change with no change to its own files: they lie deeper, or behind a link."""
+    if names.keys() & _RULE_FOLDERS:
+        return True
+    return any(os.path.islink(f"{folder}/{name}") for name in names.keys() & _RULE_FILES)
 
 
 def _rule_files(folder: str) -> list[str]:

@@ -7,7 +7,7 @@ import os
 import shutil
 import sqlite3
 import time
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Collection, Container, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -78,19 +78,18 @@ class SyncState:
             self._revision = summary.revision
         return self._listings
 
-    def save_listings(self, summary: Summary, listings: dict[str, Listing]) -> None:
+    def save_listings(self, summary: Summary, visited: Mapping[str, Listing], gone: Collection[str]) -> None:
         former = self.listings(summary)
-        gone = [(os.fsencode(place),) for place in former.keys() - listings.keys()]
-        changed = [
-            (os.fsencode(place), marshal.dumps(tuple(listing)))
-            for place, listing in listings.items()
-            if listing is not former.get(place)
-        ]
-        if gone or changed:
-            self._database.executemany("DELETE FROM listings WHERE place = ?", gone)
-            self._database.executemany("INSERT OR REPLACE INTO listings VALUES (?, ?)", changed)
-            self._listings = listings
-            self._revision = summary.revision = os.urandom(8).hex()
+        changed = {place: listing for place, listing in visited.items() if listing is not former.get(place)}
+        if not (gone or changed):
+            return
+        rows = ((os.fsencode(place), marshal.dumps(tuple(listing))) for place, listing in changed.items())
+        self._database.executemany("DELETE FROM listings WHERE place = ?", ((os.fsencode(place),) for place in gone))
+        self._database.executemany("INSERT OR REPLACE INTO listings VALUES (?, ?)", rows)
+        self._listings = self._listings | changed  # a new object, since other threads may be reading the old
+        for place in gone:
+            self._listings.pop(place, None)
+        self._revision = summary.revision = os.urandom(8).hex()
 
     def file_with(self, digest: bytes) -> bytes | None:
         rows = self._database.execute("SELECT path, kind FROM entries WHERE digest = ?", (digest,))

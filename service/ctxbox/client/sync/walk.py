@@ -1,9 +1,9 @@
-"""Finds what may have changed since the last sync, at the cost of one `lstat` for each file and folder."""
+"""Finds what may have changed since the last sync, with one `lstat` for each name that no watch vouches for."""
 
 import os
 import unicodedata
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +11,8 @@ from ctxbox.base.stamps import settled_stamp, stamp_of
 from ctxbox.client.sync.history import History
 from ctxbox.client.sync.history_policy import history_policy
 from ctxbox.client.sync.listing import NOTHING, Listing, names_in, statuses_in
-from ctxbox.client.sync.selection import HIDDEN, PLAIN, SAMPLED, SEARCHED, Rules, Scope, key_of
+from ctxbox.client.sync.selection import HIDDEN, PLAIN, SAMPLED, SEARCHED, Rules, Scope, has_rules_elsewhere, key_of
+from ctxbox.client.sync.tree_watch import TreeWatch
 from ctxbox.git.repository import Repository
 from ctxbox.workspace.certificates import holds_only_certificates
 from ctxbox.workspace.hidden import HiddenRules
@@ -43,11 +44,21 @@ class Change(NamedTuple):
 
 
 class Walk:
-    """`uncertain` are paths at which the mirror may not hold what the listings say. A place is "" or ends in "/"."""
+    """One look at a tree. A folder is named by its place, which is "" or ends in "/".
+
+    `listings` and `hidden` cover only the folders that it has visited. `gone` are the places that are no more.
+    """
 
     def __init__(
-        self, rules: Rules, history: History, former: Mapping[str, Listing], uncertain: Iterable[bytes] = ()
+        self,
+        rules: Rules,
+        history: History,
+        former: Mapping[str, Listing],
+        uncertain: Iterable[bytes],
+        watch: TreeWatch,
     ) -> None:
+        """`uncertain` are paths at which the mirror may not hold what the listings say."""
+        self._watch = watch
         self._rules = rules
         self.history = history
         self._former = former
@@ -61,21 +72,31 @@ class Walk:
         self._composes_names = False
         self.listings: dict[str, Listing] = {}
         self.found_edits = False
-        self.hidden: list[str] = []
+        self.edited_hard_link = False  # its other names have changed too, and their folders got no event
+        self.hidden: dict[str, list[str]] = {}  # paths, by their folder's place
         self.faults: list[str] = []
         self.linked_secrets: set[str] = set()
         self._former_indexes = former.get("", NOTHING).index_stamps
-        self._visit(rules.root, "", Scope.above(rules), PLAIN)
+        self._visit(rules.root, "", Scope.above(rules), PLAIN, watch.is_trusted)
         indexes = {repository.top: repository.index_stamp for repository in self.repositories}
         if indexes != self.listings[""].index_stamps:
             self.listings[""] = self.listings[""]._replace(index_stamps=indexes)
         self.changes = sorted(self._changes.values())
+        self.gone = set(self._places_gone())
 
-    def _visit(self, folder: str, place: str, outer: Scope, manner: int) -> bool:
-        """Returns whether the mirror has the folder."""
+    def _visit(self, folder: str, place: str, outer: Scope, manner: int, is_known: bool) -> bool:
+        """Returns whether the mirror has the folder.
+
+        `is_known` says that it is the very folder that the last sync listed, in this manner and under a watch.
+        """
         old = self._former.get(place, NOTHING)
-        limit = MAX_PLACEHOLDERS_PER_FOLDER if manner == SAMPLED else None
-        stamp, names = names_in(folder, old, follow=not place, limit=limit)
+        is_quiet = is_known and self._watch.is_quiet(place)
+        if is_quiet:
+            stamp, names = old.stamp, old.verdicts
+        else:
+            is_known &= self._start_watching(place, manner)
+            limit = MAX_PLACEHOLDERS_PER_FOLDER if manner == SAMPLED else None
+            stamp, names = names_in(folder, old, follow=not place, limit=limit)
         scope = outer.inside(folder, names)
         if scope.fault and not outer.fault:
             self.faults.append(scope.fault)
@@ -86,22 +107,57 @@ class Walk:
         if scope.nested_hide and manner not in (SAMPLED, SEARCHED):
             self._nested_hide.update(scope.nested_hide)
         new = self._judged(folder, place, scope, old, stamp, names)
-        if HIDDEN in new.verdicts.values():
-            self._note_hidden(folder, place, new.verdicts)
-        others = dict.fromkeys(new.withheld, _WITHHELD)
+        has_hidden_link = HIDDEN in new.verdicts.values() and self._note_hidden(folder, place, new.verdicts)
+        has_own_rules = scope.nested_hide is not outer.nested_hide
+        self._watch.note_rules(
+            place, must_be_read=has_hidden_link or has_own_rules or has_rules_elsewhere(folder, names)
+        )
+        rules_stand = new.has_keys_of(old) and not self._is_reindexed(scope)
+        subfolders = []
         for name, inner_manner in new.folders.items():
+            below = f"{place}{name}/"
             if name not in old.held:
                 check_path(os.fsencode(place + name))
+            knows = is_known and old.folders.get(name) == inner_manner and (is_quiet or self._watch.is_same(below))
+            if knows and rules_stand and self._watch.may_skip(below):
+                subfolders.append(name)
+                continue
             inner = scope if inner_manner == PLAIN else scope.ignored()
-            if self._visit(f"{folder}/{name}", f"{place}{name}/", inner, inner_manner):
-                others[name] = _FOLDER
+            if self._visit(f"{folder}/{name}", below, inner, inner_manner, knows):
+                subfolders.append(name)
         if scope.repository is not outer.repository and self._visit_repository(place, new, scope, outer):
-            others[".git"] = _FOLDER
+            subfolders.append(".git")
+        if is_quiet and new is old and subfolders == [n for n in (*old.folders, ".git") if old.held.get(n) == _FOLDER]:
+            self.listings[place] = old
+            return True
+        others = dict.fromkeys(new.withheld, _WITHHELD) | dict.fromkeys(subfolders, _FOLDER)
         if manner == SEARCHED and not (others or new.files):
             self.listings[place] = new._replace(held={}) if new.held else new
             return False
         self._compare(folder, place, old, new, dict.fromkeys(new.traps, _TRAP) | others, scope.repository)
         return True
+
+    def _start_watching(self, place: str, manner: int) -> bool:
+        """Returns whether it is the folder that was watched before."""
+        if manner == SEARCHED:  # one pattern in `include` can lead through all of node_modules
+            self._watch.leave_unwatched(place)
+            return False
+        return self._watch.watch(place)
+
+    def _is_reindexed(self, scope: Scope) -> bool:
+        repository = scope.repository
+        return repository is not None and repository.index_stamp != self._former_indexes.get(repository.top)
+
+    def _places_gone(self) -> Iterator[str]:
+        gone: list[str] = []
+        for place, new in self.listings.items():
+            old = self._former.get(place, new)
+            if old is not new:
+                gone += _places_in(place, old) - _places_in(place, new)
+        while gone:
+            place = gone.pop()
+            yield place
+            gone += _places_in(place, self._former.get(place, NOTHING))
 
     def _judged(
         self, folder: str, place: str, scope: Scope, old: Listing, stamp: int, names: dict[str, int]
@@ -112,7 +168,7 @@ class Walk:
         if public:
             scope = replace(scope, verdict_key=key_of(scope.verdict_key, public))
         entries_stamp = old.entries_stamp
-        if scope.repository and scope.repository.index_stamp != self._former_indexes.get(scope.repository.top):
+        if scope.repository and self._is_reindexed(scope):
             entries_stamp = scope.repository.entries_stamp(folder)
         has_same_keys = scope.verdict_key == old.verdict_key and scope.choice_key == old.choice_key
         if names is old.verdicts and has_same_keys and entries_stamp == old.entries_stamp:
@@ -190,6 +246,10 @@ class Walk:
         on_disk = [name for name in new.files if name not in others] if others else new.files
         statuses = statuses_in(folder, on_disk + new.blanks)
         held = {name: stamp_of(status) for name, status in statuses.items()} | others
+        hard_links = [name for name, status in statuses.items() if status.st_nlink > 1]
+        if hard_links and "/.git/" not in f"/{place}":
+            self._watch.note_restless(place)
+            self.edited_hard_link |= any(held[name] != old.held.get(name) for name in hard_links)
         uncertain = self._uncertain.get(self._composed(place), set())
         is_reindexed = new.choice_key != old.choice_key or new.entries_stamp != old.entries_stamp
         if held == old.held and new.blanks == old.blanks and not uncertain and not is_reindexed:
@@ -232,13 +292,23 @@ class Walk:
     def _composed(self, path: str) -> str:
         return unicodedata.normalize("NFC", path) if self._composes_names else path
 
-    def _note_hidden(self, folder: str, place: str, verdicts: dict[str, int]) -> None:
+    def _note_hidden(self, folder: str, place: str, verdicts: dict[str, int]) -> bool:
+        """Returns whether one of the hidden names is a link."""
+        has_link = False
         for name, verdict in verdicts.items():
             if verdict != HIDDEN:
                 continue
-            self.hidden.append(place + name.removesuffix("/"))
+            self.hidden.setdefault(place, []).append(place + name.removesuffix("/"))
             if os.path.islink(f"{folder}/{name}"):
+                has_link = True
                 top = os.path.join(os.path.realpath(self._rules.root), "")
                 target = os.path.realpath(f"{folder}/{name}")
                 if target.startswith(top):
                     self.linked_secrets.add(target[len(top) :].replace(os.sep, "/"))
+        return has_link
+
+
+def _places_in(place: str, listing: Listing) -> set[str]:
+    """Those of the folder's subfolders that have listings."""
+    names = [*listing.folders, *(name for name, stamp in listing.held.items() if stamp == _FOLDER)]
+    return {f"{place}{name}/" for name in names}
