@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks.secret_forms import SECRET, load_forms
 from ctxbox.agents.received import read_envelope
-from ctxbox.redaction import REDACTED, redact, scrub
+from ctxbox.redaction import REDACTED, records, redact, scrub
 from ctxbox.redaction.large_text import redact_large
 
 RANDOM = "q7Zp2Lm9Xv4Kd8Rt1Bn6Wc3Hy5Js0Fg2Ae7U"
@@ -127,6 +127,18 @@ def test_colours_stay_around_a_secret_and_go_with_it_from_inside():
 def test_a_records_value_is_judged_by_the_name_beside_it():
     records = [{"name": name, "value": "swordfish"} for name in ("DB_PASSWORD", "FISH")]
     assert [record["value"] for record in scrub(records)] == [REDACTED, "swordfish"]
+
+
+def test_a_table_is_read_once_even_if_each_row_looks_like_a_header(monkeypatch):
+    judged = []
+    monkeypatch.setattr(records, "looks_random", judged.append)
+    table = "ann,reset password\n" * 100
+    assert redact(table) == table and len(judged) == 99
+
+
+def test_a_table_that_follows_another_is_judged_by_its_own_header():
+    text = "password,note\nunset,old\nname,api_key\nann,q7Zr2LmX9vB4\n"
+    assert redact(text) == text.replace("q7Zr2LmX9vB4", REDACTED)
 
 
 def test_ids_are_never_redacted():
