@@ -1,4 +1,5 @@
 import json
+import subprocess
 
 import pytest
 from hypothesis import given
@@ -68,6 +69,30 @@ def test_a_search_or_a_diff_loses_only_its_lines_from_secret_files(sent):
     diff = f"diff --git a/.env b/.env\n+{CONTENT}\ndiff --git a/app.py b/app.py\n+second"
     result = sent({"command": "grep -r x .; git diff"}, hits + diff)
     assert CONTENT not in result and "first" in result and "second" in result
+
+
+@pytest.mark.parametrize("name", ["docs/plan.md", "secrets.yml", "docs/机密 2024.txt", "docs/résumé.txt"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("git diff other", "git -c diff.mnemonicPrefix=true diff other", "git diff --no-prefix other"),
+        *("git merge -q other; git diff", "git grep -n words", "git diff --color=always other"),
+    ],
+)
+def test_git_shows_no_hidden_file_however_it_spells_the_path(tmp_path, name, command):
+    def run(line):
+        return subprocess.run(line, shell=True, cwd=tmp_path, capture_output=True, text=True).stdout
+
+    (tmp_path / "docs").mkdir()
+    (tmp_path / ".ctxbox.toml").write_text('hide = ["/docs/plan.md", "机密*", "résumé.txt"]', encoding="utf-8")
+    run("git init -q -b main && git config user.name A && git config user.email a@example.com")
+    for number, switch in enumerate(("git switch -c other", "git switch main", "true")):
+        (tmp_path / name).write_text(f"{CONTENT} {number}\n")
+        (tmp_path / "z 笔记.txt").write_text(f"visible words {number}\n")
+        run(f"git add -A && git commit -m change && {switch}")
+    output = run(command)
+    _, result = safe_call({"command": command}, output, str(tmp_path))
+    assert CONTENT in output and CONTENT not in result and "visible words" in result
 
 
 @pytest.mark.parametrize(

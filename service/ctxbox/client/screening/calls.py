@@ -5,6 +5,7 @@ from itertools import islice
 
 from ctxbox.client.screening.names import SecretNames, after_cd
 from ctxbox.client.screening.sweeps import sweeps_hidden_file
+from ctxbox.git.printed_paths import paths_of_diff, plain_line
 from ctxbox.redaction import scrub
 
 WITHHELD = "[withheld: secret or hidden]"
@@ -17,7 +18,7 @@ _PATCH_START = "*** Begin Patch"
 _AFTER_PATH = r"(?<!^[A-Za-z])(?::\d{1,9}:|:)|-(?=\d{1,9}-)"  # of a hit, or of a line beside one
 _MAX_PATH_CHARS = 300
 _MAX_PATHS_IN_A_LINE = 6
-_DIFF_LINE = r"[-+ @]"
+_DIFF_LINE = r"[-+ @<>]"
 _NUMBERED_LINE = r"\d{1,9}[:-]|--$"
 
 
@@ -147,12 +148,11 @@ def _without_hits(value: object, names: SecretNames) -> object:
         return value
     lines = value.split("\n")
     secret_lines = ""  # after a secret file's heading, the pattern of the lines that belong to it
-    for number, line in enumerate(lines):
+    for number, line in enumerate(map(plain_line, lines)):
         if secret_lines and re.match(secret_lines, line):
             lines[number] = WITHHELD
-        elif line.startswith("diff --git "):
-            path = line.replace('"', "").rstrip().rpartition(" b/")[2]
-            secret_lines = _DIFF_LINE if names.by_name(path) else ""
+        elif paths := paths_of_diff(line):
+            secret_lines = _DIFF_LINE if any(map(names.by_name, paths)) else ""
         elif path := _path_of_secret_hit(line, names):
             lines[number] = f"{path}: {WITHHELD}"
         elif " " not in line and names.by_name(line.rstrip()):  # a search that groups its hits by file
