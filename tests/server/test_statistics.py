@@ -62,3 +62,14 @@ async def test_a_known_agent_earns_by_its_own_limits_and_for_each_file_once(deve
             )
     counted = totals(lambda *words: developer.run("ctxbox", *words), "ctx_execute_file", times=2)
     assert (counted["ctx_execute"][0], counted["ctx_execute_file"][0]) == (40_000, 5000)
+
+
+async def test_output_that_the_agent_would_show_and_that_no_digest_shortens_arrives_whole(developer, user):
+    source = "def total(rows):\n" + "".join(f"    part_{n} = sum(rows[{n}:])\n" for n in range(300))
+    (developer.project / "handlers.py").write_text(source)
+    developer.hook("SessionStart", agent="codex", source="startup")
+    async with user.http(developer.project) as client:
+        script = {"language": "shell", "code": "cat handlers.py"}
+        reply = text_of(await client.call_tool("ctx_execute", script, meta={"sessionId": "s1"}))
+        assert len(source) > 8192 and reply.startswith(source)
+        assert len(text_of(await client.call_tool("ctx_execute", script))) <= 8192

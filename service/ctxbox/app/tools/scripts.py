@@ -83,11 +83,11 @@ class Scripts:
         stdout_bytes = text.size(stdout)
         printed_bytes = stdout_bytes + len(run.result.stderr)
         baseline = await call.would_see(printed_bytes, failed=failed)
+        shows_whole = baseline == printed_bytes > text.RESULT_LIMIT_BYTES
         if stdout_bytes > room or (stdout and run.seconds > _CLIENT_PATIENCE_SECONDS):
             owner = await call.storing_owner()
             kept = await self._offload.keep(owner, source, stdout, digest_for_bytes=None if intent else room)
             queries = [intent] if intent else []
-            shows_whole = baseline == printed_bytes > text.RESULT_LIMIT_BYTES
             stdout = await self._offload.shorten(
                 owner, kept, limit_bytes=room, queries=queries, shows_whole=shows_whole
             )
@@ -95,4 +95,5 @@ class Scripts:
             stdout = grouped_hits(stdout)
         words = "\n".join(filter(None, (stdout, ending))) if ending or stdout.strip() else report.NO_OUTPUT
         run.returned_bytes = text.size(words)
-        return Reply(words, is_error=failed, baseline_bytes=baseline)
+        limit_bytes = text.RESULT_LIMIT_BYTES + (stdout_bytes if shows_whole else 0)
+        return Reply(words, is_error=failed, baseline_bytes=baseline, limit_bytes=limit_bytes)
