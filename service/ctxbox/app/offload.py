@@ -14,6 +14,7 @@ from ctxbox.outputs.output_store import OutputStore
 from ctxbox.outputs.rendering import render
 from ctxbox.redaction import redact
 from ctxbox.redaction.large_text import redact_large
+from ctxbox.redaction.records import opening_header
 from ctxbox.scheduling.pacing import paced
 from ctxbox.scheduling.workers import TextWorkers
 
@@ -108,9 +109,11 @@ class Offload:
             return redact(content)
         parts = []
         copied = 0  # how much of the content the parts stand for; most texts have no secret, and are never copied
+        header = opening_header(content)
         for start, end in _spans(content):
             piece = content[start:end]
-            redacted = await self._workers.compute(partial(redact_large, piece), size_bytes=len(piece))
+            work = partial(redact_large, piece, header if start else "")
+            redacted = await self._workers.compute(work, size_bytes=len(piece))
             if redacted != piece:
                 parts += [content[copied:start], redacted]
                 copied = end

@@ -9,9 +9,10 @@ from ctxbox.redaction import forms, nearby, redact
 _TRIGGERS = sorted({*forms.TRIGGERS, *nearby.TRIGGERS})
 
 
-def redact_large(text: str) -> str:
-    """Gives exactly what `redact` gives."""
-    return redact(text, _triggers_in)
+def redact_large(text: str, header: str = "") -> str:
+    """Gives exactly what `redact` gives. For a later piece of a table, `header` is the table's first line."""
+    redacted = redact(header + text, _triggers_in)
+    return redacted.partition("\n")[2] if header else redacted
 
 
 def _triggers_in(lowered: str) -> str:

@@ -27,6 +27,12 @@ def find(text: str, lowered: str) -> Iterator[Span]:
             done = yield from _secret_cells(text, start, headers)
 
 
+def opening_header(text: str) -> str:
+    """The text's first line, with its break, if that is the header of a table with a secret column."""
+    line, end, _ = text[:_MAX_HEADER_CHARS].partition("\n")
+    return line + end if end and _header_in(line.removeprefix("\ufeff")) else ""
+
+
 def _headers(text: str, lowered: str) -> dict[int, _Header]:
     """By their starts, the lines that may be the header of a table with a secret column."""
     headers = {}
