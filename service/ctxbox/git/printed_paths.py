@@ -30,7 +30,7 @@ def paths_of_diff(line: str) -> list[str]:
     if options in (" --cc", " --combined"):
         return [names]
     words = names.split(" ", _MAX_SPACES)
-    paths = []
+    paths: list[str] = []
     for count in range(1, len(words)):
         old = " ".join(words[:count])
         new = " ".join(words[count:])
