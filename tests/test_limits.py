@@ -5,7 +5,7 @@ import json
 import psutil
 import pytest
 
-from ctxbox.client.hook.main import MAX_PAYLOAD_BYTES
+from ctxbox.client.hook.main import MAX_EVENT_BYTES
 from ctxbox.config.server import MAX_REQUEST_BYTES, MAX_SCRIPT_BYTES
 from tests.support.developer import Developer
 from tests.support.payloads import envelope
@@ -82,8 +82,8 @@ def test_a_hooks_payload(user, project):
         payload = payload.removesuffix("0}") + "[" * nesting + "]" * nesting + "}"
         return developer.run(*CAPPED, "ctxbox-hook", "claude-code", input=payload).stderr
 
-    assert complaint("Fix " + "x" * (MAX_PAYLOAD_BYTES - 1000) + " the end") == complaint("Nested", nesting=900) == ""
-    assert "over 64 MiB" in complaint("x" * MAX_PAYLOAD_BYTES)
+    assert complaint("Fix " + "x" * (MAX_EVENT_BYTES - 1000) + " the end") == complaint("Nested", nesting=900) == ""
+    assert "over 64 MiB" in complaint("x" * MAX_EVENT_BYTES)
     assert "nests too deeply" in complaint("Lost", nesting=10**6)
     vast, nested = (event["text"] for event in developer.events() if event["category"] == "prompt")
     assert vast.startswith("Fix xxx") and vast.endswith("the end") and len(vast) <= 2**16 and nested == "Nested"

@@ -1,11 +1,14 @@
 """The docs' shell examples, run as written but for the names that stand for the reader's own."""
 
+import os
 import re
 import shlex
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from tests.client.commands.test_estimate import transcript
 from tests.support.docs import examples
 from tests.support.projects import commit_all, write
 from tests.support.stack import DOMAIN
@@ -28,7 +31,8 @@ def admin(stack):
 
 
 @pytest.mark.parametrize(("page", "script"), BLOCKS, ids=[page for page, _ in BLOCKS])
-def test_it_runs(stack, admin, project, page, script):
+def test_it_runs(stack, admin, project, tmp_path, page, script):
+    home = write(tmp_path, {".claude/projects/shop/session.jsonl": transcript(3)})
     commit_all(write(project, {"CLAUDE.md": "Be brief.\n"}))
     write(stack.clone, {"reply.md": "Great question! It works.\n"})
     for build_tool in ("make", "npm"):
@@ -44,6 +48,8 @@ def test_it_runs(stack, admin, project, page, script):
     }.items():
         script = script.replace(name, value)
     env = admin.env | {"PATH": f"{stack.bin}:{stack.env['PATH']}", "PYTHONPATH": "", "CTXBOX_HOME": str(project.parent)}
+    env |= {"HOME": str(home), "CODEX_HOME": "", "XDG_CONFIG_HOME": ""}  # an example may wire every project of its user
+    env["DOCKER_CONFIG"] = os.environ.get("DOCKER_CONFIG", str(Path.home() / ".docker"))
     if "ctxbox login" in script:
         del env["CTXBOX_URL"]
     stack.run("bash", "-euo", "pipefail", "-c", script, env=env)
