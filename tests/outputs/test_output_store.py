@@ -6,7 +6,8 @@ import pytest
 from ctxbox.base.documents import Document, Limits
 from ctxbox.base.errors import InvalidInputError, NotFoundError
 from ctxbox.outputs import chunking
-from ctxbox.outputs.output_store import OutputStore, is_handle
+from ctxbox.outputs.handles import is_handle
+from ctxbox.outputs.output_store import OutputStore
 from ctxbox.scheduling import pacing
 from ctxbox.store.database import open_database
 from ctxbox.store.purge import purge

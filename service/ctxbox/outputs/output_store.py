@@ -1,10 +1,7 @@
 """Stores text under handles, and reads and searches it. Everything is scoped to one user's project."""
 
 import asyncio
-import hashlib
 import logging
-import re
-import secrets
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Sequence
 from contextlib import suppress
 from time import monotonic
@@ -25,6 +22,7 @@ from ctxbox.base.documents import (
 from ctxbox.base.errors import InvalidInputError, NotFoundError
 from ctxbox.base.text import RESULT_LIMIT_BYTES, clean, shorten, size
 from ctxbox.outputs import chunking, reading, searching
+from ctxbox.outputs.handles import handle_for, is_handle, new_handle
 from ctxbox.outputs.indexing import Indexer
 from ctxbox.redaction import REDACTED
 from ctxbox.scheduling.pacing import paced
@@ -45,13 +43,8 @@ _READ_BATCH_PASSAGES = 128
 _WORTH_WAITING_PASSAGES = 1000  # a larger backlog is scanned, which is rougher but far quicker than indexing it
 _IDLE_SECONDS = 30
 _REPLY_SECONDS = 0.05  # the call that stored a text has the CPU first
-_HANDLE = re.compile(r"out_[0-9a-f]{16}")
 
 _log = logging.getLogger(__name__)
-
-
-def is_handle(text: str) -> bool:
-    return bool(_HANDLE.fullmatch(text))
 
 
 class OutputStore:
@@ -76,7 +69,7 @@ class OutputStore:
 
         Those of a session are never evicted while it lives, so they are refused once they would take half the quota.
         """
-        handles = [_handle_for(owner, session_id, output.key) for output in outputs]
+        handles = [handle_for(owner, session_id, output.key) for output in outputs]
         drafts: dict[str, Draft] = {}
         for handle, output in zip(handles, outputs, strict=True):
             if handle not in drafts:
@@ -108,7 +101,7 @@ class OutputStore:
 
         total_bytes = written_bytes = sum(one.size_bytes for one in renewed)
         async for document in documents if isinstance(documents, AsyncIterable) else paced(documents):
-            draft = await self._draft(document, DocumentKind.DOCUMENT, _new_handle())
+            draft = await self._draft(document, DocumentKind.DOCUMENT, new_handle())
             batch[draft.stored.source] = draft
             total_bytes += draft.stored.size_bytes
             if total_bytes > self._limits.quota_bytes or len(stored) + len(batch) > self._limits.quota_documents:
@@ -245,7 +238,7 @@ class OutputStore:
                 (event, list(chunking.split(event.text.removesuffix("\n") + "\n", headings=False)))
                 async for event in paced(events[start : start + _WRITE_BATCH_EVENTS])
             ]
-            await self._outputs.append_events(owner, session_id, _new_handle(), batch)
+            await self._outputs.append_events(owner, session_id, new_handle(), batch)
             self._written.set()
 
     async def expire(self) -> None:
@@ -313,17 +306,6 @@ class OutputStore:
             text = "".join(passage.text for passage in passages)
             yield Passage(text, "", passages[0].first_line, passages[0].first_column)
             number += count
-
-
-def _new_handle() -> str:
-    return f"out_{secrets.token_hex(8)}"
-
-
-def _handle_for(owner: Owner, session_id: int | None, key: str | None) -> str:
-    if key is None:
-        return _new_handle()
-    name = ascii((owner.user_id, owner.project, session_id, key))
-    return f"out_{hashlib.sha256(name.encode()).hexdigest()[:16]}"
 
 
 def _label(source: str) -> str:

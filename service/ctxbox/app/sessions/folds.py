@@ -16,7 +16,8 @@ from ctxbox.folding import index, ledger
 from ctxbox.folding.archive import Batch, Entry, Receipt
 from ctxbox.folding.gain.conversations import Baseline, ContextSize
 from ctxbox.folding.ledger import StoredFold
-from ctxbox.outputs.output_store import OutputStore, is_handle
+from ctxbox.outputs.handles import is_handle
+from ctxbox.outputs.output_store import OutputStore
 from ctxbox.redaction import redact
 from ctxbox.scheduling.pacing import paced
 from ctxbox.store import folds

@@ -14,7 +14,8 @@ from ctxbox.app.tools.script_request import Encoding, NetworkScript, Script
 from ctxbox.base import text
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.compressor.digest.for_hook import grouped_hits
-from ctxbox.outputs.output_store import OutputStore, is_handle
+from ctxbox.outputs.handles import is_handle
+from ctxbox.outputs.output_store import OutputStore
 from ctxbox.redaction import REDACTION_NOTE
 from ctxbox.sandbox import report
 from ctxbox.sandbox.runner import Input, InputPath, InputStream, Outcome

@@ -13,7 +13,8 @@ from ctxbox.app.tools.reply import Reply
 from ctxbox.base.documents import Owner, SessionEvent
 from ctxbox.base.errors import NotFoundError
 from ctxbox.base.text import RESULT_LIMIT_BYTES, clean, shorten, size
-from ctxbox.outputs.output_store import MAX_QUERIES, OutputStore, is_handle
+from ctxbox.outputs.handles import is_handle
+from ctxbox.outputs.output_store import MAX_QUERIES, OutputStore
 from ctxbox.outputs.rendering import render
 from ctxbox.redaction import REDACTION_NOTE
 from ctxbox.sessions.events import Category, Event

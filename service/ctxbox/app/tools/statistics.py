@@ -16,7 +16,7 @@ from ctxbox.base.savings import Gain, describe
 from ctxbox.base.text import clean, size
 from ctxbox.folding.formats import READ_TOOL, SEARCH_TOOL
 from ctxbox.folding.gain.conversations import session_gain
-from ctxbox.outputs.output_store import is_handle
+from ctxbox.outputs.handles import is_handle
 from ctxbox.store import gain as gains
 from ctxbox.store.database import Database
 from ctxbox.store.folds import list_sizes
