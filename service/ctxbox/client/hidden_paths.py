@@ -9,6 +9,7 @@ import os
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.base.home import home
 from ctxbox.base.path_patterns import literal
+from ctxbox.base.paths import holds, way_down
 from ctxbox.client.secret_patterns import known_secret_patterns
 from ctxbox.git.files import linked_git_folder
 from ctxbox.git.project import checkout_root
@@ -50,7 +51,7 @@ def governing_rules(folder: str, projects: Sequence[str] = ()) -> list[PatternLi
     user_home = os.path.expanduser("~")
     our_home = os.path.realpath(home())  # it holds the login, and may have been put inside a project
     lists: list[PatternList] = []
-    if not _holds(our_home, os.path.realpath(folder)):
+    if not holds(our_home, os.path.realpath(folder)):
         lists.append((os.path.dirname(our_home), (literal(os.path.basename(our_home)),)))
     # An editor may name a folder by a link to it. The checkout that it really lies in has its say too.
     for spelling in dict.fromkeys([os.path.abspath(folder), os.path.realpath(folder)]):
@@ -131,12 +132,12 @@ class HiddenPaths:
     def _matchers(self, path: str) -> Iterator[tuple[HiddenRules, str]]:
         """Each set of rules that governs the path, with the path as those rules see it."""
         whole = os.path.normpath(os.path.join(self._folder, path.replace("\\", "/")))
-        tops = [top for top in dict.fromkeys(self._tops) if _holds(top, whole)]
+        tops = [top for top in dict.fromkeys(self._tops) if holds(top, whole)]
         for top in tops or [_from_root(whole)[0]]:
-            yield self._secret_files, _relative(whole, top)
-            yield self._governing(top), _relative(whole, top)
+            yield self._secret_files, way_down(top, whole)
+            yield self._governing(top), way_down(top, whole)
         for folder, rules in self._rules_down_to(os.path.dirname(whole)):
-            yield rules, _relative(whole, folder)
+            yield rules, way_down(folder, whole)
 
     def _governing(self, top: str) -> HiddenRules:
         if top not in self._rules_by_top:
@@ -147,7 +148,7 @@ class HiddenPaths:
         """The rules of this folder and of those above it, apart from the ones that govern the whole workspace."""
         unread = []
         while folder not in self._rules_by_folder:
-            if any(_holds(folder, top) for top in self._tops) or folder == os.path.dirname(folder):
+            if any(holds(folder, top) for top in self._tops) or folder == os.path.dirname(folder):
                 self._rules_by_folder[folder] = []
             else:
                 unread.append(folder)
@@ -178,11 +179,3 @@ def _from_root(path: str) -> list[str]:
     while (parent := os.path.dirname(paths[-1])) != paths[-1]:
         paths.append(parent)
     return paths[::-1]
-
-
-def _holds(folder: str, path: str) -> bool:
-    return os.path.normcase(os.path.join(path, "")).startswith(os.path.normcase(os.path.join(folder, "")))
-
-
-def _relative(path: str, folder: str) -> str:
-    return path[len(os.path.join(folder, "")) :].replace(os.sep, "/")

@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 
 from ctxbox.base.errors import InvalidInputError
+from ctxbox.base.paths import holds
 from ctxbox.workspace.secret_files import DEFAULT_SECRET_PATTERNS
 
 TYPE_CHECKING = False  # importing `typing` would slow the hook
@@ -64,12 +65,12 @@ class HiddenRules:
 
 
 def holds_home_folder(folder: str) -> bool:
-    return _holds(folder, os.path.expanduser("~"))
+    return _really_holds(folder, os.path.expanduser("~"))
 
 
 @functools.lru_cache(maxsize=1024)  # it is asked before every call
-def _holds(folder: str, path: str) -> bool:
-    return os.path.join(os.path.realpath(path), "").startswith(os.path.join(os.path.realpath(folder), ""))
+def _really_holds(folder: str, path: str) -> bool:
+    return holds(os.path.realpath(folder), os.path.realpath(path))
 
 
 def home_folder_refusal(folder: str) -> InvalidInputError:

@@ -5,6 +5,7 @@ import time
 
 from ctxbox.agents.dialect import Dialect, Json
 from ctxbox.agents.table import DIALECTS
+from ctxbox.base.paths import holds
 from ctxbox.base.text import clean, head_and_tail
 from ctxbox.client.hook import results
 from ctxbox.client.hook.allowed_fields import outcome_fields
@@ -128,7 +129,7 @@ def _root(folder: str, started_in: str) -> str:
     """The checkout in use. A step into a submodule, or a subfolder of a project without git, stays in the project."""
     root = checkout_root(folder)
     if started_in and root != (outer := checkout_root(started_in)):
-        is_inside = root.startswith(os.path.join(outer, ""))
+        is_inside = holds(outer, root)
         if is_inside and project_id(root) != project_id(outer):
             return outer
     return root

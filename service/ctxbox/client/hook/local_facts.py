@@ -3,6 +3,7 @@
 import os
 import stat
 
+from ctxbox.base.paths import holds, way_down
 from ctxbox.base.settings_files import read_settings
 from ctxbox.protocol.project_config import CONFIG_FILE, MAX_CONFIG_BYTES
 
@@ -16,13 +17,14 @@ def named_files(command: str, path: str, folder: str, root: str) -> dict[str, in
     words = [path] if path else _words(command)
     if len(words) > 2 and words[0] == "cd":
         folder = os.path.join(folder, words[1])
-    sizes, inside = {}, os.path.join(os.path.realpath(root), "")
+    sizes = {}
+    top = os.path.realpath(root)
     for word in words:
         for name in _matches(word, folder) if command else [word]:
             whole = os.path.normpath(os.path.join(folder, name))
             size = _size(whole)
-            if size is not None and (real := os.path.realpath(whole)).startswith(inside):
-                sizes[real.removeprefix(inside).replace(os.sep, "/")] = size
+            if size is not None and holds(top, real := os.path.realpath(whole)):
+                sizes[way_down(top, real)] = size
             if len(sizes) > _MAX_FILES:
                 return {}
     return sizes

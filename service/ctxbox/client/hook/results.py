@@ -8,6 +8,7 @@ import re
 
 from ctxbox.agents.dialect import OWN_TOOL_PREFIX, Dialect, Json
 from ctxbox.base.file_printers import FILE_PRINTERS, SEARCHERS, VIEWERS
+from ctxbox.base.paths import holds
 from ctxbox.base.text import RESULT_LIMIT_BYTES
 from ctxbox.client.hook.allowed_fields import outcome_fields, strings_in, text_fields
 from ctxbox.client.screening.rough_parsing import RoughProgram, rough_programs
@@ -100,11 +101,10 @@ def reads_outside(event: Json, folder: str, root: str) -> bool:
         written = re.findall(r"(?:>|\btee (?:-a )?)\s*[\"']?([^\s\"';|&]+)", _command_of(event))
         reading = [program for program in programs if program.name in FILE_PRINTERS or program.name == "cd"]
         paths += [word for program in reading for word in program.words[1:] if word not in written]
-    inside = os.path.join(os.path.realpath(root), "")
     for path in paths:
         whole = os.path.join(folder, os.path.expandvars(os.path.expanduser(path.partition("*")[0])))
         is_there = os.path.isfile(whole) or (os.path.isdir(whole) and path.strip("/"))
-        if is_there and not os.path.join(os.path.realpath(whole), "").startswith(inside):
+        if is_there and not holds(os.path.realpath(root), os.path.realpath(whole)):
             return True
     return False
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from ctxbox.base.paths import holds
 from ctxbox.protocol.workspace import MAX_NAMED_PATHS
 from ctxbox.workspace.mentions import path_words
 
@@ -29,12 +30,8 @@ def _outside(script: str, folder: str) -> Iterator[tuple[str, str]]:
             continue
         real = os.path.realpath(whole)
         inside = os.path.realpath(folder)
-        if not (_holds(inside, real) or _holds(real, inside)):
+        if not (holds(inside, real) or holds(real, inside)):
             yield word, whole
-
-
-def _holds(folder: str, path: str) -> bool:
-    return os.path.join(path, "").startswith(os.path.join(folder, ""))
 
 
 def _is_written(word: str, script: str) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.base.path_patterns import literal, rebased_lines
+from ctxbox.base.paths import holds, way_down
 from ctxbox.workspace.toolchains import USE_CTXBOX_RUN
 
 _SANDBOX_PATH = "/workspace/"
@@ -61,6 +62,6 @@ def _whole(path: str, folder: str) -> str:
 
 def _from_top(whole: str, top: str) -> str | None:
     for name in (top, os.path.realpath(top)):
-        if os.path.join(whole, "").startswith(os.path.join(name, "")):
-            return whole[len(os.path.join(name, "")) :].replace(os.sep, "/")
+        if holds(name, whole):
+            return way_down(name, whole)
     return None
