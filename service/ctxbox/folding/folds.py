@@ -6,12 +6,11 @@ from dataclasses import dataclass, field, fields, replace
 from ctxbox.base.text import clean, counted
 from ctxbox.folding import entries, index, keeping
 from ctxbox.folding.archive import MAX_BATCH_CHARS, MAX_BATCH_ENTRIES, Archive, Batch, Entry, Exchange, Receipt
-from ctxbox.folding.history import INDEX_ID_PREFIX, History, Item, Json, MessageKind
+from ctxbox.folding.history import INDEX_ID_PREFIX, MODEL_STEPS, History, Item, Json, MessageKind
 from ctxbox.folding.policy import Policy
 
 _PROMPT_START_CHARS = 1000
 _PROMPT_END_CHARS = 600
-_MODEL_STEPS = (MessageKind.REPLY, MessageKind.CALL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +92,7 @@ def due_cut(history: History, fold: Fold, policy: Policy, *, cold: bool) -> int 
     needed = batch_tokens * policy.bytes_per_token - thinking
     sizes = {}
     for number in range(fold.cut, cut):
-        if history.step(number).kind in (*_MODEL_STEPS, MessageKind.REPORT):
+        if history.step(number).kind in (*MODEL_STEPS, MessageKind.REPORT):
             result = history.result_of(number)
             sizes[number] = history.step(number).size_bytes + (result.size_bytes if result else 0)
     if sum(sizes.values()) < needed:  # the usual case, which needs no look at the whole history
@@ -111,7 +110,7 @@ def start_of_kept_part(history: History, fold: Fold, policy: Policy) -> int | No
         item = history.items[position]
         room -= item.size_bytes
         earliest_call = min(earliest_call, history.partners.get(position, position))
-        begins_response = item.kind in _MODEL_STEPS and history.step(number - 1).kind not in _MODEL_STEPS
+        begins_response = item.kind in MODEL_STEPS and history.step(number - 1).kind not in MODEL_STEPS
         if room <= 0 and begins_response and earliest_call >= position:
             return number
     return None
@@ -120,7 +119,7 @@ def start_of_kept_part(history: History, fold: Fold, policy: Policy) -> int | No
 def plan(history: History, previous: Fold, cut: int) -> Plan:
     """Decide what leaves before the cut."""
     staying = keeping.staying_steps(history)
-    candidates = [n for n in (*previous.kept, *range(previous.cut, cut)) if history.step(n).kind in _MODEL_STEPS]
+    candidates = [n for n in (*previous.kept, *range(previous.cut, cut)) if history.step(n).kind in MODEL_STEPS]
     reports = [n for n in range(cut) if history.step(n).kind is MessageKind.REPORT and n not in staying]
     fold = Fold(
         mark=history.marks[-1],
@@ -205,7 +204,7 @@ def _exchanges(history: History, numbers: Sequence[int]) -> Iterator[tuple[int, 
             yield number, Exchange(tool="report", result=item.text)
         elif item.kind is MessageKind.REPLY:
             words.append(item.text)
-            if number + 1 not in leaving or history.step(number + 1).kind not in _MODEL_STEPS:
+            if number + 1 not in leaving or history.step(number + 1).kind not in MODEL_STEPS:
                 yield number, Exchange("\n".join(words).strip() or "(nothing)")
                 words = []
         elif result := history.result_of(number):

@@ -26,6 +26,10 @@ class MessageKind(Enum):
     INDEX = auto()  # ours, in place of what was folded
 
 
+MODEL_STEPS = (MessageKind.REPLY, MessageKind.CALL)
+MODEL_OUTPUT = (MessageKind.THINKING, *MODEL_STEPS)
+
+
 @dataclass(slots=True)
 class Item:
     """One block of a conversation. An item is replaced, never changed; freezing it would slow every request."""

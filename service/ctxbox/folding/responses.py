@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ctxbox.folding.formats import INDEX_ARGUMENTS, READ_TOOL, SEARCH_TOOL, Format, images_in, text_of
-from ctxbox.folding.history import History, Item, Json, MessageKind
+from ctxbox.folding.history import MODEL_STEPS, History, Item, Json, MessageKind
 from ctxbox.folding.keeping import user_kind
 from ctxbox.folding.policy import CODEX_GATEWAY
 
@@ -80,7 +80,7 @@ def _write(request: Json, items: Sequence[Item]) -> Json:
 
 
 def _is_the_models(item: Item) -> bool:
-    return item.kind in (MessageKind.REPLY, MessageKind.CALL) or item.native.get("type") in _BUILT_IN_CALLS
+    return item.kind in MODEL_STEPS or item.native.get("type") in _BUILT_IN_CALLS
 
 
 def _index_items(index: Item) -> Iterator[Json]:

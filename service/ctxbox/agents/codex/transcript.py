@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ctxbox.base.errors import InvalidInputError
-from ctxbox.folding.history import Json, MessageKind
+from ctxbox.folding.history import MODEL_OUTPUT, Json
 from ctxbox.folding.recording import Compacted, Recorded, Request, records_in, time_of
 from ctxbox.folding.responses import read_item
 
-_THE_MODELS = (MessageKind.THINKING, MessageKind.REPLY, MessageKind.CALL)
 _ID_CHARS = 200  # older transcripts have no ids, so the end of a response's text stands in for one
 
 
@@ -32,11 +31,11 @@ def _read(records: Iterable[Json]) -> list[Recorded]:
             is_in_response = False
         elif record.get("type") == "response_item":
             item = read_item(payload)
-            if item.kind in _THE_MODELS and not is_in_response:
+            if item.kind in MODEL_OUTPUT and not is_in_response:
                 request = Request(time_of(record), id=payload.get("id") or item.call_id or item.text[-_ID_CHARS:])
                 uncounted = len(recorded), request
                 recorded.append(request)
-            is_in_response = item.kind in _THE_MODELS
+            is_in_response = item.kind in MODEL_OUTPUT
             recorded.append(item)
         elif uncounted and payload.get("type") == "token_count" and payload.get("info"):
             place, request = uncounted

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ctxbox.folding.history import History, Item, MessageKind
+from ctxbox.folding.history import MODEL_OUTPUT, History, Item, MessageKind
 from ctxbox.folding.replay import read_backs
-from ctxbox.folding.replay.steps import MODELS_KINDS, Client, Compact, Part, Send, Step, part_of
+from ctxbox.folding.replay.steps import Client, Compact, Part, Send, Step, part_of
 
 # Prices, as multiples of one for plain input.
 CACHE_READ = 0.1
@@ -75,7 +75,7 @@ class Replay:
             source = self._context.read_back(part.phrases)
             if isinstance(source, int):
                 self._read_back(self._parts[source])
-        if part.item.kind in MODELS_KINDS:
+        if part.item.kind in MODEL_OUTPUT:
             self.accounts.bill += OUTPUT * part.tokens
         self._has_new_prompt = self._has_new_prompt or part.item.kind is MessageKind.PROMPT
         self._add(part)

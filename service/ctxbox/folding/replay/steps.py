@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from ctxbox.folding.formats import CACHE_SECONDS
-from ctxbox.folding.history import Item, MessageKind
+from ctxbox.folding.history import MODEL_OUTPUT, Item, MessageKind
 from ctxbox.folding.recording import Compacted, Recorded, Request
 from ctxbox.folding.replay import read_backs
-
-MODELS_KINDS = (MessageKind.THINKING, MessageKind.REPLY, MessageKind.CALL)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +90,7 @@ def part_of(item: Item, client: Client) -> Part:
 def _response(recorded: Sequence[Recorded], request: int) -> list[Item]:
     later = (recorded[place] for place in range(request + 1, len(recorded)))
     following = takewhile(lambda each: not isinstance(each, Request), later)
-    return [each for each in following if isinstance(each, Item) and each.kind in MODELS_KINDS]
+    return [each for each in following if isinstance(each, Item) and each.kind in MODEL_OUTPUT]
 
 
 def _hidden_thinking(request: Request, response: Sequence[Item], client: Client) -> Iterator[Part]:

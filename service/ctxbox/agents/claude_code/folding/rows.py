@@ -15,12 +15,11 @@ from itertools import groupby, pairwise
 from ctxbox.agents.claude_code.folding import SEARCH_TOOL
 from ctxbox.folding.compaction import CannotFoldError, Compaction
 from ctxbox.folding.formats import INDEX_ARGUMENTS
-from ctxbox.folding.history import History, Item, Json, MessageKind
+from ctxbox.folding.history import MODEL_STEPS, History, Item, Json, MessageKind
 from ctxbox.folding.keeping import user_kind
 
 Plan = list[int | Json]
 
-MODELS_OWN = (MessageKind.REPLY, MessageKind.CALL)
 _REMINDER = "<system-reminder>"
 _IMAGE_SOURCE = re.compile(r"\[Image: source: (.+)\]")  # it follows a prompt, once for each of its images
 _MEDIA = ("image", "document")
@@ -149,7 +148,7 @@ def write(conversation: Conversation, folded: Compaction) -> Plan:
 
     plan: Plan = []
     for items in (folded.before, [index_call, index_result], folded.after):
-        for is_models, run in groupby(items, key=lambda item: item.kind in MODELS_OWN):
+        for is_models, run in groupby(items, key=lambda item: item.kind in MODEL_STEPS):
             if is_models:
                 plan.append(_built("assistant", list(run)))
                 continue
