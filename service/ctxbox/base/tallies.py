@@ -2,10 +2,12 @@
 
 import re
 
+from ctxbox.base.text import TERMINAL_CODE
+
 _OUTCOME = r"pass(?:ed|ing)?|fail(?:ed|ing|ures?)?|errors?|warnings?|problems?|skipped|tests?|examples?"
 _COUNT_FIRST = re.compile(rf"(?<![\w.:/#-])(\d{{1,7}}) (?:tests? )?({_OUTCOME})(?=[,;.)]|\s*+$| [|(=]| in | and |  )")
 _WORD_FIRST = re.compile(rf"(?i)\b({_OUTCOME}|tests run): ++(\d{{1,7}})(?=[,.]|\s*+$)|^[#ℹ] ({_OUTCOME}) (\d{{1,7}})$")
-_ESCAPE = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
+_ESCAPE = re.compile(TERMINAL_CODE)
 _LAST_CHARS = 4000
 _LINE_CHARS = 400
 

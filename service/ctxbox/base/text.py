@@ -1,6 +1,7 @@
 """Cleaning and cutting text by UTF-8 size."""
 
 RESULT_LIMIT_BYTES = 8192  # the tightest limit on a tool result among the supported agents
+TERMINAL_CODE = r"\x1b\[[0-9;?]{0,20}[A-Za-z]"  # a pattern for colours and moves of the cursor
 
 
 def clean(text: str) -> str:

@@ -2,7 +2,8 @@
 
 import re
 
-_COLOUR = r"\x1b\[[\d;]{0,20}[mK]"
+from ctxbox.base.text import TERMINAL_CODE
+
 _QUOTED = r'"((?:[^"\\]|\\.){1,4000}+)"'
 _DIFF_HEADING = r"diff((?: -\S+)+) (.+)"  # `--git`, `--cc` for a merge, or the options of diff itself
 _PREFIX = r"^[abciow12]/"  # the others are those of `diff.mnemonicPrefix`
@@ -12,7 +13,7 @@ _MAX_SPACES = 20
 def plain_line(line: str) -> str:
     """A line without its colours. If it begins a diff or starts with a quoted path, its paths are spelt out."""
     if "\x1b" in line:
-        line = re.sub(_COLOUR, "", line)
+        line = re.sub(TERMINAL_CODE, "", line)
     if line.startswith("diff -"):
         return re.sub(_QUOTED, _unquoted, line)
     return re.sub(f"^{_QUOTED}", _unquoted, line) if line.startswith('"') else line

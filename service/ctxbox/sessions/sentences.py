@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby, takewhile
 
 from ctxbox.base.markdown import fenced
-from ctxbox.base.text import clean
+from ctxbox.base.text import TERMINAL_CODE, clean
 
 # Clients wrap their own notices in tags with compound names. A user's `<div>` or `<my-button>` is left alone.
 _INJECTED = re.compile(
@@ -16,7 +16,7 @@ _INJECTED = re.compile(
 )
 _MAX_UNCLOSED_TAGS = 8  # each costs a search to the end of the text
 _COMMAND_TAG = re.compile(r"</?(?:command-name|command-args|user_query)>")
-_UNPRINTABLE = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+_UNPRINTABLE = re.compile(TERMINAL_CODE + r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 _QUOTATION_OR_TERMINAL = re.compile(r"\s{0,3}[>$➜❯⏺] ")
 _MACHINE_LINE = re.compile(
     r"""\s{0,8}(?:[│┃|⎿✗✓×{}<]|@@|//|/\*|\#!|--+\ ?\w|\+\+\+|={3}|E\ {2}|at\ \S{1,200}\ ?\(|File\ "|Traceback

@@ -2,11 +2,11 @@
 
 import re
 
-from ctxbox.base.text import shorten
+from ctxbox.base.text import TERMINAL_CODE, shorten
 from ctxbox.sessions.extraction.commands import Command
 
 DECLINED = re.compile(r"The user doesn't want to proceed|(?:exec command |patch )?rejected by user")
-_ESCAPE = re.compile(r"\x1b\[[0-9;?]{0,20}[A-Za-z]")
+_ESCAPE = re.compile(TERMINAL_CODE)
 _EXIT = re.compile(r"^(?:Exit code:?|Process exited with code|Command exited with code) (\d{1,3})$", re.MULTILINE)
 _CANNOT_RUN = re.compile(
     r"^(?:fatal: |[\w./():-]{1,40}: .{0,200}(?:command not found|: not found|No such file or directory"
