@@ -50,7 +50,7 @@ async def test_a_tables_secret_column_is_redacted_in_every_piece():
 async def test_the_same_key_gives_the_same_handle_and_keeps_its_first_text(offload, output_store):
     first = await offload.store(OWNER, Document("run", "one", "a"))
     batch = [Document("run", "changed", "a"), Document("run", "two", "b"), Document("run", "two", "b")]
-    again, other, repeat = await offload.store_all(OWNER, batch)
+    again, other, repeat = await output_store.store_all(OWNER, batch)
     assert first == again and other == repeat and other.handle != first.handle
     assert [await output_store.text(OWNER, each.handle) for each in (first, other)] == ["one", "two"]
     elsewhere = [await offload.store(owner, batch[0]) for owner in (Owner(2, "shop"), Owner(1, "blog"))]
@@ -59,7 +59,7 @@ async def test_the_same_key_gives_the_same_handle_and_keeps_its_first_text(offlo
 
 
 async def test_a_sessions_output_outlasts_age_and_quota_and_goes_with_the_session(offload, output_store, database_url):
-    (held,) = await offload.store_all(OWNER, [Document("run", "walrus " * 5, "a")], session_id=1)
+    (held,) = await output_store.store_all(OWNER, [Document("run", "walrus " * 5, "a")], session_id=1)
     loose = await offload.store(OWNER, Document("run", "narwhal"))
     sql(database_url, "UPDATE documents SET stored_at = now() - interval '1 year' WHERE session_id = 1")
     await offload.store(OWNER, Document("run", "x" * 65))
@@ -78,12 +78,12 @@ async def test_a_sessions_output_outlasts_age_and_quota_and_goes_with_the_sessio
         await output_store.text(OWNER, held.handle)
 
 
-async def test_sessions_outputs_are_refused_beyond_half_the_quota_or_for_anothers_session(offload):
-    await offload.store_all(OWNER, [Document("run", "x" * 50)], session_id=1)
+async def test_sessions_outputs_are_refused_beyond_half_the_quota_or_for_anothers_session(output_store):
+    await output_store.store_all(OWNER, [Document("run", "x" * 50)], session_id=1)
     with pytest.raises(InvalidInputError, match="CTXBOX_MAX_OUTPUTS_MIB_PER_USER"):
-        await offload.store_all(OWNER, [Document("run", "x")], session_id=2)
+        await output_store.store_all(OWNER, [Document("run", "x")], session_id=2)
     with pytest.raises(NotFoundError):
-        await offload.store_all(Owner(2, "shop"), [Document("run", "x")], session_id=1)
+        await output_store.store_all(Owner(2, "shop"), [Document("run", "x")], session_id=1)
 
 
 async def test_an_output_that_cannot_be_stored_is_still_shortened_and_says_why_it_has_no_handle(offload):

@@ -52,7 +52,7 @@ async def test_a_backlog_of_events(services, watch):
 
 async def test_the_pages_of_a_fold(services, watch):
     turns = watch(offload, "redact")
-    await services.offload.store_all(Owner(1, "shop"), [Document("page", piece) for piece in PIECES])
+    await services.offload.keep_all(Owner(1, "shop"), [Document("page", piece) for piece in PIECES])
     assert turns == [True] * len(PIECES)
 
 

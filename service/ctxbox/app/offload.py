@@ -15,7 +15,6 @@ from ctxbox.outputs.rendering import render
 from ctxbox.redaction import redact
 from ctxbox.redaction.large_text import redact_large
 from ctxbox.redaction.records import opening_header
-from ctxbox.scheduling.pacing import paced
 from ctxbox.scheduling.workers import TextWorkers
 
 _INLINE_CHARACTERS = 2**14  # below this, the hop to a worker costs more than redacting
@@ -46,21 +45,9 @@ class Offload:
         self._workers = workers
 
     async def store(self, owner: Owner, output: Document) -> Stored:
-        (stored,) = await self.store_all(owner, [output])
+        redacted = replace(output, source=_output_label(output.source), text=await self.redact(output.text))
+        (stored,) = await self._output_store.store_all(owner, [redacted])
         return stored
-
-    async def store_all(
-        self, owner: Owner, outputs: Sequence[Document], *, session_id: int | None = None
-    ) -> list[Stored]:
-        """Store outputs together. One with a `key` gets the same handle each time, and keeps its first text.
-
-        With `session_id`, they last exactly as long as that session, and no search finds them from another.
-        """
-        redacted = [
-            replace(output, source=_output_label(output.source), text=await self.redact(output.text))
-            async for output in paced(outputs)
-        ]
-        return await self._output_store.store_all(owner, redacted, session_id=session_id)
 
     async def keep(self, owner: Owner, source: str, output: str, *, digest_for_bytes: int | None = None) -> Kept:
         """Store a run's output. Given the limit that `shorten` will have, it makes the digest at the same time."""
