@@ -30,7 +30,7 @@ def contents(folder, leave_out=()):
 
 def real_contents(tree, leave_out=()):
     """Of a mirror's tree, all but its stand-ins and the folders that hold nothing else."""
-    placeholders = load_placeholders(str(tree.parent / "stand-ins"))
+    placeholders = load_placeholders(str(tree.parent / "placeholders"))
     traps = {f"{folder}/{name}" for folder, names in placeholders.traps.items() for name in names}
     found = {
         name: value for name, value in contents(tree, leave_out).items() if name not in {*placeholders.blanks, *traps}

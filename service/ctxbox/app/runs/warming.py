@@ -133,7 +133,7 @@ class Warming:
         async with user.turn, self._turns:
             workspace = user.due.pop(name)
             try:
-                with acting_for(("guesses", user_id)):  # neither as urgent as a hook, nor out of the user's own share
+                with acting_for(("prewarms", user_id)):  # neither as urgent as a hook, nor out of the user's own share
                     uses = await self._executions.uses_of_languages(user_id, period=_HISTORY, runs=_HISTORY_RUNS)
                     await self._runner.warm(user_id, workspace, likely_languages(uses))
             except CtxboxError as error:  # a real call will be told

@@ -20,16 +20,16 @@ class OwedSnapshot:
 
     def __init__(self, dialect: Dialect, event: dict[str, object], markers: Markers) -> None:
         self._dialect = dialect
-        self._payload = event
+        self._event = event
         self._markers = markers
         self._name = event.get("hook_event_name")
         self._may_be_ignored = self._name == "UserPromptSubmit" and dialect.may_ignore_prompt_context
 
     def claim(self, *, was_silent: bool) -> bool:
         """Whether this event is to ask for the snapshot. Of several at once, one is; it must then call `release`."""
-        if self._payload.get("agent_id"):  # a subagent has a context of its own
+        if self._event.get("agent_id"):  # a subagent has a context of its own
             return False
-        source = self._payload.get("source") if self._name == "SessionStart" else None
+        source = self._event.get("source") if self._name == "SessionStart" else None
         if source in ("startup", "clear"):
             self._markers.take(_OWED)
         if source in ("compact", "resume"):
@@ -56,7 +56,7 @@ class OwedSnapshot:
         self._markers.make(_UNTRIED)
 
     def _can_carry(self) -> bool:
-        result = self._payload.get("tool_response")
+        result = self._event.get("tool_response")
         has_failed = isinstance(result, dict) and bool(result.get("error"))
         return self._name in _CARRIERS and not (has_failed and self._dialect.drops_context_on_error)
 

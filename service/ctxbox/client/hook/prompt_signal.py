@@ -10,14 +10,16 @@ from ctxbox.client.hook.markers import checkout_markers
 
 SIGNALLED_EVENTS = ("SessionStart", "UserPromptSubmit")
 
+_MARKER = "prompted"
+
 
 class PromptSignal:
     def __init__(self, root: str) -> None:
         self._markers = checkout_markers(os.path.realpath(root))
 
     def send(self) -> None:
-        self._markers.set_length("bell", time.time_ns() // 1_000_000)
+        self._markers.set_length(_MARKER, time.time_ns() // 1_000_000)
 
     def last_sent(self) -> float:
         """In seconds since the epoch; 0 if it never was."""
-        return self._markers.length("bell") / 1000
+        return self._markers.length(_MARKER) / 1000

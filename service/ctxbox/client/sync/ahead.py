@@ -28,9 +28,9 @@ def warming_on_prompts(folder: Callable[[], str], warm: Callable[[], None]) -> I
                 listening_in = folder()
                 prompt_signal = PromptSignal(checkout_root(listening_in))
                 heard = prompt_signal.last_sent()
-            rung = prompt_signal.last_sent()
-            if rung and rung != heard:
-                heard = rung
+            sent = prompt_signal.last_sent()
+            if sent and sent != heard:
+                heard = sent
                 with contextlib.suppress(Exception):  # if it matters, a call will fail in the same way, and say why
                     warm()
 

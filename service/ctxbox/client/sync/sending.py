@@ -49,7 +49,7 @@ def send_changes(
         state.note_sending(update.version)
         query = f"base={update.base}&version={update.version}&twin={twin.mirror_id}"
         status = transfer.send(
-            f"{summary.mirror_id}?{query}" + ("&guess=1" if update.is_prewarm else ""),
+            f"{summary.mirror_id}?{query}" + ("&prewarm=1" if update.is_prewarm else ""),
             parts_of(itertools.chain([first_piece], pieces)),
             is_resumable=is_resumable,
         )

@@ -72,7 +72,7 @@ async def _apply(request: Request, is_received: asyncio.Event) -> Response:
             version=query.get("version", ""),
             project=caller.project or "",
             twin_id=query.get("twin", ""),
-            is_prewarm="guess" in query,
+            is_prewarm="prewarm" in query,
         )
     if names:
         parts.discard(names)

@@ -51,6 +51,7 @@ class MirrorFolder:
     def __init__(self, path: str) -> None:
         self.path = path
         self.tree = f"{path}/tree"
+        self._placeholders_file = f"{path}/placeholders"
 
     def head(self) -> Head | None:
         try:
@@ -71,13 +72,13 @@ class MirrorFolder:
             return
         with contextlib.suppress(WrongBaseError), self._database() as database:
             if is_whole(self.tree, Manifest(database), entries=head.entries, written=head.written):
-                save_placeholders(Manifest(database), f"{self.path}/stand-ins")
+                save_placeholders(Manifest(database), self._placeholders_file)
                 _found_whole.add((self.path, head.boot))
             else:
                 self.remove()
 
     def placeholders(self) -> Placeholders:
-        return load_placeholders(f"{self.path}/stand-ins")
+        return load_placeholders(self._placeholders_file)
 
     def exists(self) -> bool:
         return os.path.isdir(self.path)
@@ -158,7 +159,7 @@ class MirrorFolder:
                     os.unlink(f"{self.path}/head")
                 staging.move_in()
                 if staging.changes_placeholders:
-                    save_placeholders(Manifest(database), f"{self.path}/stand-ins")
+                    save_placeholders(Manifest(database), self._placeholders_file)
                 database.execute("COMMIT")
             with open(f"{scratch}/head", "w") as file:
                 file.write(json.dumps(asdict(replace(head, written=time.time(), boot=boot_id(), format=_FORMAT))))

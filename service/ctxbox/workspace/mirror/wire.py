@@ -104,7 +104,7 @@ class Reader:
 
     def _record(self, kind: int, path_bytes: int, source_bytes: int, size: int, mtime_ns: int) -> Record:
         if not RecordKind.REMOVED <= kind <= max(RecordKind):
-            raise InvalidInputError(f"the upload has a record of unknown kind {kind}; is the client newer?")
+            raise InvalidInputError(f"the upload has a record of unknown kind {kind}")
         record = Record(RecordKind(kind), self._exactly(path_bytes), size, mtime_ns, self._exactly(source_bytes))
         check_path(record.path)
         if record.source:
