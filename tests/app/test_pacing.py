@@ -7,8 +7,9 @@ import pytest
 
 from ctxbox.app import offload
 from ctxbox.app.hooks import recording
+from ctxbox.app.sessions.folds import NamedSession
 from ctxbox.app.tools.index import IndexRequest
-from ctxbox.base.documents import Document, Owner
+from ctxbox.folding.archive import Batch, Entry, EntryKind
 from ctxbox.sandbox.runner import Outcome, Result
 from ctxbox.scheduling import pacing
 from tests.support.payloads import envelope
@@ -50,9 +51,12 @@ async def test_a_backlog_of_events(services, watch):
     assert turns == [True] * len(PIECES)
 
 
-async def test_the_pages_of_a_fold(services, watch):
+async def test_the_entries_of_a_fold(services, watch):
     turns = watch(offload, "redact")
-    await services.offload.keep_all(Owner(1, "shop"), [Document("page", piece) for piece in PIECES])
+    entries = [Entry(EntryKind.REPLY, text=piece) for piece in PIECES]
+    sizes = {"index_bytes": 8000, "bytes_per_token": 3, "tokens_before": 0, "tokens_staying": 0}
+    batch = Batch(entries=entries, earlier_index="", **sizes)
+    await services.folds.store(NamedSession(caller(), "codex", "s1"), batch, "", None)
     assert turns == [True] * len(PIECES)
 
 

@@ -29,7 +29,7 @@ def contents(folder, leave_out=()):
 
 
 def real_contents(tree, leave_out=()):
-    """Of a mirror's tree, all but its stand-ins and the folders that hold nothing else."""
+    """Of a mirror's tree, all but its placeholders and the folders that hold nothing else."""
     placeholders = load_placeholders(str(tree.parent / "placeholders"))
     traps = {f"{folder}/{name}" for folder, names in placeholders.traps.items() for name in names}
     found = {
