@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from ctxbox.agents.codex.home import codex_home
 from ctxbox.agents.codex.sign_in import require_general_host
 from ctxbox.agents.wrapping import (
     CannotWrapError,
@@ -39,7 +40,7 @@ def route(command: Command) -> Route:
     for flag in _ELSEWHERE:
         if any(word.partition("=")[0] == flag for word in words):
             raise CannotWrapError(f"with {flag}, the model's address cannot be told from Codex's config")
-    home = Path(environment.get("CODEX_HOME") or Path.home() / ".codex")
+    home = codex_home(environment)
     # A project's own config cannot name a provider.
     config = _read(_SYSTEM_FOLDER / "config.toml") | _read(home / "config.toml")
     own_words = words[program + 1 :]

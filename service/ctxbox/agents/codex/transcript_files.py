@@ -2,7 +2,6 @@
 
 import glob
 import io
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -11,6 +10,7 @@ from typing import IO
 
 import zstandard
 
+from ctxbox.agents.codex.home import codex_home
 from ctxbox.folding.history import Json
 from ctxbox.folding.recording import records_in
 
@@ -34,7 +34,7 @@ class TranscriptFiles:
 
 
 def transcript_folders() -> list[Path]:
-    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    home = codex_home()
     return [home / name for name in _FOLDERS]
 
 

@@ -1,13 +1,14 @@
 """Whether the user has trusted our hooks. Codex skips an untrusted hook without a word."""
 
-import os
 import tomllib
 from pathlib import Path
+
+from ctxbox.agents.codex.home import codex_home
 
 
 def untrusted_hooks(root: Path) -> str:
     """Says so if Codex's config records trust for no hook of this project, or of this folder of the user's."""
-    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    home = codex_home()
     try:
         state = tomllib.loads((home / "config.toml").read_text(encoding="utf-8-sig"))["hooks"]["state"]
         trusted = [key for key, entry in state.items() if entry.get("trusted_hash")]
