@@ -122,3 +122,10 @@ def test_a_project_can_opt_out_with_all_below_it(developer, config, is_off):
     write(developer.project, {".ctxbox.toml": config, "lib/.ctxbox.toml": "enabled = true"})
     developer.hook("Stop", last_assistant_message="Done.", cwd=str(developer.project / "lib"))
     assert bool(developer.spooled()) != is_off
+
+
+def test_a_dry_run_shows_no_key_from_a_line_that_only_gains_a_comma(developer):
+    key = "sk-ant-" + "a1B2" * 9
+    (developer.home / ".claude.json").write_text(json.dumps({"primaryApiKey": key}, indent=2))
+    shown = init(developer, "--agent", "claude-code", "--dry-run")
+    assert "mcpServers" in shown and key not in shown

@@ -26,6 +26,7 @@ from ctxbox.config.project import load_project_config
 from ctxbox.git.checkouts import note_initialised
 from ctxbox.git.project import checkout_root, project_id
 from ctxbox.protocol.headers import WORKSPACE_HEADER
+from ctxbox.redaction import redact
 
 _OTHER = "other"
 _HOW_TO_OPT_OUT = "To keep a project out, put `enabled = false` in its .ctxbox.toml."
@@ -125,7 +126,8 @@ def _difference(edit: Edit, scope: Scope) -> str:
     name = scope.shown(edit.name)
     context_lines = 0 if scope.is_global else 3  # a user's own files hold keys
     lines = difflib.unified_diff(before, after, f"a/{name}", f"b/{name}", n=context_lines, lineterm="")
-    return "".join(f"{line}\n" for line in lines)
+    shown = "".join(f"{line}\n" for line in lines)
+    return redact(shown) if scope.is_global else shown  # a line of theirs may gain a comma
 
 
 def _for_other_clients(root: Path, programs: Programs) -> str:
