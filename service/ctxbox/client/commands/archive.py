@@ -8,11 +8,11 @@ import click
 
 from ctxbox.base.errors import CtxboxError, InvalidInputError
 from ctxbox.client.credentials import load_login
+from ctxbox.client.fold_switch import allows_folding
 from ctxbox.client.hook import twins
 from ctxbox.client.hook.owed_snapshot import OwedIndex, with_context
 from ctxbox.config.opting_out import opt_out_file
-from ctxbox.config.project import load_project_config
-from ctxbox.git.project import checkout_root, is_project
+from ctxbox.git.project import is_project
 
 
 @click.command("archive", context_settings={"allow_extra_args": True})  # cmd passes on the hook's "; exit 0"
@@ -53,7 +53,7 @@ def _archive(event: dict[str, Any]) -> str:
         return ""
     login = load_login()
     is_recorded = event["transcript_path"] is not None
-    if login is None or not is_recorded or not load_project_config(checkout_root(event["cwd"])).fold:
+    if login is None or not is_recorded or not allows_folding(event["cwd"]):
         return ""
     from ctxbox.client.codex_archive import archive_transcript  # slow to import, and often not needed
 

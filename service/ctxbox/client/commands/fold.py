@@ -9,6 +9,7 @@ import click
 from ctxbox.agents.claude_code.folding import VERSION
 from ctxbox.base.errors import CtxboxError, InvalidInputError
 from ctxbox.client.credentials import load_login
+from ctxbox.client.fold_switch import allows_folding
 from ctxbox.client.gateway.fold_files import has_folds
 from ctxbox.client.hook.markers import MOD_STARTED, checkout_markers
 from ctxbox.config.opting_out import opt_out_file
@@ -39,10 +40,7 @@ def command() -> None:
 
 def _answer(request: dict[str, Any]) -> dict[str, Any]:
     root = checkout_root(request["folder"])
-    if opt_out_file(request["folder"]) or not is_project(root):
-        return {}
-    config = load_project_config(root)
-    if not config.fold:
+    if opt_out_file(request["folder"]) or not is_project(root) or not allows_folding(request["folder"]):
         return {}
     if request["event"] == "start":
         return _settings(request["session"], root)
@@ -50,7 +48,7 @@ def _answer(request: dict[str, Any]) -> dict[str, Any]:
 
     if request["event"] == "inherit":
         return mod_folds.keep_inherited(request)
-    return mod_folds.answer_compaction(request, with_summary=config.summary)
+    return mod_folds.answer_compaction(request, with_summary=load_project_config(root).summary)
 
 
 def _settings(session: str, root: str) -> dict[str, Any]:

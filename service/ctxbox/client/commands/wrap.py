@@ -15,6 +15,7 @@ from ctxbox.agents.contract import Agent
 from ctxbox.agents.table import DIALECTS, load_agent
 from ctxbox.agents.wrapping import CannotWrapError, Launch, Route
 from ctxbox.base.errors import CtxboxError
+from ctxbox.client.fold_switch import allows_folding
 from ctxbox.client.gateway.choosing import agent_of, choose_route, read_command
 from ctxbox.client.gateway.fold_files import expire_folds
 from ctxbox.client.gateway.guards import LOOPBACK
@@ -33,7 +34,6 @@ from ctxbox.client.processes import run_attached
 from ctxbox.client.progress import say
 from ctxbox.client.server_archive import ServerArchive
 from ctxbox.config.opting_out import refuse_if_opted_out
-from ctxbox.config.project import load_project_config
 from ctxbox.git.project import checkout_root, project_id
 
 _REPORT_EVERY_SECONDS = 30
@@ -85,10 +85,9 @@ def _folding_launch(words: Sequence[str], stack: contextlib.ExitStack) -> Launch
 
 def _folding_root(folder: str) -> Path:
     refuse_if_opted_out(folder)
-    root = checkout_root(folder)
-    if not load_project_config(root).fold:
+    if not allows_folding(folder):
         raise CannotWrapError("this project's .ctxbox.toml has fold = false")
-    return Path(root)
+    return Path(checkout_root(folder))
 
 
 def _opening_lines(root: Path, agent: Agent, notice: str) -> list[str]:
