@@ -61,7 +61,7 @@ async def test_the_entries_of_a_fold(services, watch):
 
 
 async def test_the_files_of_a_folder(services, watch, monkeypatch):
-    printed = "docs\0" + "".join(f"docs/{number}.txt\0{piece}\0" for number, piece in enumerate(PIECES))
+    printed = "docs\0" + "".join(f"docs/{number}.txt\0\0{piece}\0" for number, piece in enumerate(PIECES)) + "\0"
 
     async def read(job):
         return Result(Outcome.SUCCEEDED, stdout=printed.encode(), number=0)
