@@ -19,6 +19,11 @@ from tests.support.projects import write
         ("find . -name '*.csv' | xargs wc -l", False),
         ("find data -type f -exec head -3 {} +", True),
         ("cat $(find . -name '*.csv')", True),
+        ("git ls-files | xargs cat", True),
+        ("git ls-files '*.py' | xargs cat", False),
+        ("cat */*/*.csv", True),
+        ("cat **/*.csv", True),
+        ("cat src/**/*.csv", False),
         ("cd src; grep -rh ann .", False),
     ],
 )

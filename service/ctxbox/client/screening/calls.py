@@ -18,7 +18,9 @@ _PATCH_START = "*** Begin Patch"
 _AFTER_PATH = r"(?<!^[A-Za-z])(?::\d{1,9}:|:)|-(?=\d{1,9}-)"  # of a hit, or of a line beside one
 _MAX_PATH_CHARS = 300
 _MAX_PATHS_IN_A_LINE = 6
-_DIFF_LINE = r"[-+ @<>]"
+_DIFF_LINE = r"[-+ @<>|]"
+_ANY_LINE = r"."
+_GRAPH_BEFORE_HEADING = r"(?m)^(?:[| ]|\x1b\[[\d;]{0,20}m){1,200}(?=diff -)"
 _NUMBERED_LINE = r"\d{1,9}[:-]|--$"
 
 
@@ -136,23 +138,29 @@ def without_hits(result: object, arguments: object, names: SecretNames) -> objec
     """A result without the lines that a search or a diff shows of secret files."""
     given = _with_command_as_text(arguments)
     commands = [str(given[key]) for key in _COMMAND_KEYS if key in given] if isinstance(given, dict) else []
-    return _without_hits(result, _in_workdir(arguments, names).along(" ".join(commands)))
+    command = " ".join(commands)
+    return _without_hits(result, _in_workdir(arguments, names).along(command), command)
 
 
-def _without_hits(value: object, names: SecretNames) -> object:
+def _without_hits(value: object, names: SecretNames, command: str) -> object:
     if isinstance(value, dict):
-        return {key: _without_hits(item, names) for key, item in value.items()}
+        return {key: _without_hits(item, names, command) for key, item in value.items()}
     if isinstance(value, list):
-        return [_without_hits(item, names) for item in value]
+        return [_without_hits(item, names, command) for item in value]
     if not isinstance(value, str) or not names.may_be_in(value):
         return value
     lines = value.split("\n")
     secret_lines = ""  # after a secret file's heading, the pattern of the lines that belong to it
-    for number, line in enumerate(map(plain_line, lines)):
-        if secret_lines and re.match(secret_lines, line):
+    diff_lines = _ANY_LINE if "-word" in command else _DIFF_LINE  # a diff by words marks no line
+    if "--graph" in command:
+        value = re.sub(_GRAPH_BEFORE_HEADING, "", value)
+    for number, line in enumerate(map(plain_line, value.split("\n"))):
+        if paths := paths_of_diff(line):
+            secret_lines = diff_lines if any(map(names.by_name_in_checkout, paths)) else ""
+        elif line.startswith("==> ") and line.endswith(" <=="):  # how `head` and `tail` name each of several files
+            secret_lines = _ANY_LINE if names.by_name(line[4:-4]) else ""
+        elif secret_lines and re.match(secret_lines, line):
             lines[number] = WITHHELD
-        elif paths := paths_of_diff(line):
-            secret_lines = _DIFF_LINE if any(map(names.by_name, paths)) else ""
         elif path := _path_of_secret_hit(line, names):
             lines[number] = f"{path}: {WITHHELD}"
         elif " " not in line and names.by_name(line.rstrip()):  # a search that groups its hits by file

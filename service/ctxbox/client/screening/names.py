@@ -117,6 +117,12 @@ class SecretNames:
             self._verdicts[word] = any(map(self._policy.hides, self._paths(word.rstrip("*"))))
         return self._verdicts[word]
 
+    def by_name_in_checkout(self, path: str) -> bool:
+        """Like `by_name`, for a path that git prints, which may start at the top of the checkout."""
+        from ctxbox.git.project import checkout_root
+
+        return self.by_name(path) or any(self.by_name(os.path.join(checkout_root(base), path)) for base in self._bases)
+
     def on_disk(self, word: str) -> bool:
         """Whether it leads to a secret file that exists, also through a link or a wildcard."""
         paths = self._paths(word)
