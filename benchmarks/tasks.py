@@ -15,6 +15,7 @@ import shlex
 import subprocess
 import sys
 import tomllib
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,8 +70,9 @@ async def first_call(task, client, folder, env):
         return {"command": command}, shell(f"{command} || true", folder, env)
     arguments = task.get("call") or {"language": "shell", "code": task["shell"]}
     tool = task.get("tool", "ctx_execute")
-    hook("PreToolUse", folder, env, tool_name=f"mcp__ctxbox__{tool}", tool_input=arguments)
-    return arguments, text_of(await client.call_tool(tool, arguments))
+    call_id = uuid.uuid4().hex
+    hook("PreToolUse", folder, env, tool_name=f"mcp__ctxbox__{tool}", tool_input=arguments, tool_use_id=call_id)
+    return arguments, text_of(await client.call_tool(tool, arguments, meta={"claudecode/toolUseId": call_id}))
 
 
 async def attempt(task, client, folder, env):
