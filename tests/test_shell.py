@@ -43,7 +43,7 @@ def test_the_programs_that_do_the_work_are_found(command, programs):
         ("a <<E >f\ntext\nE", [Program(("a",), writes=("f",), stdin="text\n")]),
         ("a <<E | b\ntext\nE", [Program(("a",), stdin="text\n"), Program(("b",), piped=True)]),
         ('a "$(b)" >f', [Program(("a", '"$(b)"'), writes=("f",)), Program(("b",), captured=True)]),
-        ("a | sh -c b", [Program(("a",)), Program(("b",), piped=True)]),
+        ("a | sh -c b", [Program(("a",)), Program(("b",), piped=True, in_subshell=True)]),
     ],
 )
 def test_each_program_has_its_own_input_and_output(command, programs):
