@@ -82,6 +82,17 @@ async def test_a_user_over_quota_loses_the_oldest_ended_sessions(store, database
     assert store.names() == {"live", "newer", "other user"}
 
 
+async def test_the_quota_spares_a_session_until_the_fork_that_rests_on_its_folds_has_ended(store, database):
+    await store.send("parent", "SessionEnd")
+    await store.send("fork", "Stop")
+    store.column("INSERT INTO fold_sources (session_id, source_id) SELECT max(id), min(id) FROM sessions")
+    await enforce_retention(database, **ROOMY | {"user_bytes": 1500})
+    assert store.names() == {"parent", "fork"}
+    await store.send("fork", "SessionEnd")
+    await enforce_retention(database, **ROOMY | {"user_bytes": 1500})
+    assert store.names() == {"fork"}
+
+
 async def test_links_end_with_their_call_and_links_and_receipts_expire(store, database):
     call = {"tool_name": "mcp__ctxbox__ctx_note"}
     for event, call_id in (("PreToolUse", "done"), ("PreToolUse", "open"), ("PostToolUse", "done")):

@@ -29,12 +29,13 @@ FROM (SELECT session_id, count(*) AS events, sum(stored_bytes) AS bytes FROM gon
 WHERE s.id = lost.session_id;
 
 -- name: users_over_quota
--- Their oldest ended sessions go.
+-- Their oldest ended sessions go, but for those whose folds a running fork needs.
 DELETE FROM sessions WHERE ended_at IS NOT NULL AND id IN (
     SELECT id FROM (
         SELECT id, sum(stored_bytes + 1000) OVER (PARTITION BY user_id ORDER BY ended_at DESC NULLS FIRST, id) AS total
         FROM sessions
     ) AS running WHERE total > %(user_bytes)s
+    EXCEPT SELECT source_id FROM fold_sources JOIN sessions forks ON forks.id = session_id WHERE forks.ended_at IS NULL
 );
 
 -- name: old_call_links
