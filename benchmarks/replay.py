@@ -18,13 +18,15 @@ from ctxbox.base.text import size
 from ctxbox.client.hook.results import may_be_replaced
 from ctxbox.compressor.prose.shortening import signals_confusion
 from ctxbox.config.project import ProjectConfig
-from ctxbox.folding.replay.read_backs import REQUEST_BYTES, Context, quotable, quoted
+from ctxbox.folding.replay.read_backs import Context, quotable, quoted
 from ctxbox.redaction import scrub_record
 from ctxbox.routing import memory, printing, redirects, results
 from ctxbox.routing.instructions import AFTER_FIRST_LINE, EXPLAIN_FULLY
 from ctxbox.server.mcp_server import overhead_bytes
 from ctxbox.sessions import observations as seen
 from ctxbox.sessions.compactor import SNAPSHOT_LIMIT_BYTES
+
+REQUEST_BYTES = 300  # of the call that reads a text back, with its framing of up to 98 tokens
 
 CONFIG = ProjectConfig()
 CHECKOUT = Checkout("/", "/")

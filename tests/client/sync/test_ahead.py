@@ -44,7 +44,7 @@ def test_a_project_can_keep_its_files_back_until_a_call(laptop, project):
 def test_a_large_upload_is_left_to_the_call_which_still_gets_the_whole_checkout(laptop_at, project, monkeypatch):
     commit_all(write(project, {"api/a": "a", "large": "x" * 2**20}))
     note_initialised(project_id(str(project)))
-    monkeypatch.setattr(mirror, "MAX_GUESSED_BYTES", 2**20)
+    monkeypatch.setattr(mirror, "MAX_PREWARM_BYTES", 2**20)
     laptop = laptop_at(project / "api")
     with pytest.raises(InvalidInputError, match="cannot mirror"):
         laptop.sync(is_prewarm=True)

@@ -33,7 +33,7 @@ from ctxbox.workspace.mirror.wire import MAX_ENTRIES, RecordKind, shown
 from ctxbox.workspace.rule_files import MalformedRulesError
 
 INCLUDED_SECONDS = 3600  # so that parallel calls do not remove each other's files, nor later ones send them again
-MAX_GUESSED_BYTES = 256 * 2**20  # of the changes that travel before any call has asked for them
+MAX_PREWARM_BYTES = 256 * 2**20  # of the changes that travel before any call has asked for them
 _MAX_INCLUDED = 500
 _ATTEMPTS = 4
 
@@ -96,7 +96,7 @@ class Mirror:
         """If it is refused, tries again with less: without what earlier calls named, then without the checkout.
 
         If a suspended process holds the mirror, this one moves to a spare mirror.
-        A guess is not tried again, since what is given up here stays given up for later calls.
+        A prewarm is not tried again, since what is given up here stays given up for later calls.
         """
         keeps_earlier = True
         while True:
@@ -240,7 +240,7 @@ class Mirror:
 
 
 def _limit_bytes(request: SyncRequest) -> int:
-    return min(request.quota_bytes, MAX_GUESSED_BYTES) if request.is_prewarm else request.quota_bytes
+    return min(request.quota_bytes, MAX_PREWARM_BYTES) if request.is_prewarm else request.quota_bytes
 
 
 def _after_git(error: GitAtWorkError, deadline: float, request: SyncRequest) -> SyncRequest:

@@ -8,8 +8,6 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable
 
-REQUEST_BYTES = 300  # the call that fetches it, with its framing of up to 98 tokens
-
 _LINE_CHARS = 20
 _MARGIN = re.compile(r"^(?:\s*\d+[\t→]|[^\s:]+[:-]\d+[:-]|\d+[:-]|[-+])?\s*")  # line numbers, grep's places, diffs
 _NAME = re.compile(r"\w{16,}")
