@@ -54,9 +54,14 @@ def load_outputs() -> list[Output]:
 
 
 def load_public_outputs(folder: Path) -> list[Output]:
-    """`folder` holds a clone of each repository, as `owner+name`. A seeded draw holds out a third of the outputs."""
+    """`folder` holds a clone of each repository, as `owner+name`.
+
+    Outputs are added in rounds. A seeded draw holds out 40% of the latest round; the earlier ones have all been seen.
+    """
     labels = tomllib.loads((CORPUS / "public.toml").read_text(encoding="utf-8"))
-    held_out = random.Random(1).sample(sorted(labels), len(labels) // 3)
+    latest = max(label.get("round", 1) for label in labels.values())
+    names = sorted(name for name, label in labels.items() if label.get("round", 1) == latest)
+    held_out = random.Random(1).sample(names, len(names) * 2 // 5)
     outputs = []
     for name, label in labels.items():
         clone = folder / label["repository"].replace("/", "+")

@@ -110,7 +110,7 @@ def print_speed(baseline: Path | None) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--public", type=Path, help="a folder with the clones that public.toml names, as owner+name")
-    parser.add_argument("--held-out", action="store_true", help="use the third that development must not see")
+    parser.add_argument("--held-out", action="store_true", help="use the part that development must not see")
     parser.add_argument("--baseline", type=Path, help="another checkout, whose compressor is run too")
     parser.add_argument("--speed", action="store_true", help="measure CPU time on generated outputs instead")
     arguments = parser.parse_args()
