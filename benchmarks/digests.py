@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from benchmarks.digest_claims import claims
 from benchmarks.digest_needs import Output, load_outputs, load_public_outputs
 from ctxbox.agents.table import load_agent
 from ctxbox.base.text import head, head_and_tail, size
@@ -27,6 +28,19 @@ from ctxbox.client.commands.compress import compress_output
 for text in json.load(sys.stdin):
     start = time.process_time()
     print(json.dumps([compress_output(text), time.process_time() - start]))
+"""
+# Prints by how many megabytes the process grows at its peak. It needs Linux.
+GROWTH = """
+import re, sys
+from ctxbox.client.commands.compress import compress_output
+def megabytes(field):
+    return int(re.search(field + r":\\s+(\\d+)", open("/proc/self/status").read())[1]) // 1024
+text = sys.stdin.read()
+with open("/proc/self/clear_refs", "w") as peak:
+    peak.write("5")
+before = megabytes("VmRSS")
+compress_output(text)
+print(megabytes("VmHWM") - before)
 """
 
 
@@ -55,6 +69,9 @@ def print_needs(outputs: Sequence[Output], baseline: Path | None) -> None:
         for need in output.needs:
             if missing := need.missing(digest):
                 print(f"{output.name}: {need.what}: {len(missing)} of {len(need.facts)} missing")
+    checked = [(o.name, *claim) for o, digest in zip(outputs, ours, strict=True) for claim in claims(o.text, digest)]
+    refuted = [f"\n{name}: {said}" for name, said, is_true in checked if not is_true]
+    print(f"{len(checked):,} counts, ranges and lists were checked; {len(refuted)} are false", *refuted)
 
 
 def print_hook(outputs: Sequence[Output]) -> None:
@@ -101,10 +118,11 @@ def large_outputs() -> dict[str, str]:
 
 
 def print_speed(baseline: Path | None) -> None:
-    print("| 10 MB of | Seconds of CPU | The baseline's |\n|---|---|---|")
+    print("| 10 MB of | Seconds of CPU | The baseline's | Megabytes added |\n|---|---|---|---|")
     for title, text in large_outputs().items():
         before = f"{compress([text], baseline)[0][1]:.2f}" if baseline else ""
-        print(f"| {title} | {compress([text])[0][1]:.2f} | {before} |")
+        growth = subprocess.check_output([sys.executable, "-c", GROWTH], input=text, text=True).strip()
+        print(f"| {title} | {compress([text])[0][1]:.2f} | {before} | {growth} |")
 
 
 def main() -> None:
@@ -112,7 +130,7 @@ def main() -> None:
     parser.add_argument("--public", type=Path, help="a folder with the clones that public.toml names, as owner+name")
     parser.add_argument("--held-out", action="store_true", help="use the part that development must not see")
     parser.add_argument("--baseline", type=Path, help="another checkout, whose compressor is run too")
-    parser.add_argument("--speed", action="store_true", help="measure CPU time on generated outputs instead")
+    parser.add_argument("--speed", action="store_true", help="measure CPU time and memory on generated outputs instead")
     arguments = parser.parse_args()
     if arguments.speed:
         print_speed(arguments.baseline)

@@ -103,7 +103,7 @@ def test_the_short_fields_of_each_record_stay_together():
 
 def test_a_marker_before_some_rows_shifts_no_column():
     digest = by_command(case("table-with-marker-column.txt"))
-    assert "110 rows" in digest and "ACTIVE: active ×107, failed ×3" in digest
+    assert "110 rows" in digest and "[3 marked as failed" in digest and "ACTIVE: failed | " in digest
     for unit in ("stock_ledger", "user_ledger", "price_ledger"):
         assert f"● {unit}.service | The {unit} worker" in digest
 

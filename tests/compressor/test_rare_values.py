@@ -59,7 +59,8 @@ def test_threads_are_counted_by_state_and_stack():
     text = case("thread-dump.txt")
     digest = by_command(text)
     assert re.search(r"×45 with .*0x7a11c0de.*BLOCKED.*RateTable\.lookup", digest)
-    assert re.search(r"locked <0x7a11c0de>.*worker-30", digest)
+    assert re.search(r'locked <0x7a11c0de>.*\n"worker-30"', digest)
+    assert digest.count("BLOCKED") == 1 and digest.count("waiting for monitor entry") == 1
     assert after_hook(text) == text
 
 

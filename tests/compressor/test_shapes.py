@@ -57,19 +57,19 @@ def test_a_table_gives_its_columns_and_its_rare_row(heading, row):
     rows[700] = row.format(700, "Oslo", "disputed", 9000)
     digest = compress_output(heading + "".join(rows)).lower()
     assert "2,000 rows" in digest and "state: paid ×1,999, disputed" in digest
-    assert re.search(r"total: 9000.*disputed.* in 700", digest) and "0 to 9000" in digest
+    assert re.search(r"total: 9000.*disputed.* in id 700", digest) and "0 to 9000" in digest
 
 
 def test_a_quoted_cell_may_hold_a_line_break():
     rows = "".join(f'{n},{"open" if n != 500 else "stuck"},"first line\nsecond, line"\n' for n in range(900))
     digest = compress_output(f"id,state,note\n{rows}")
-    assert "900 rows" in digest and "state: stuck in 500" in digest
+    assert "900 rows" in digest and "state: stuck]\n500\n" in digest
 
 
 def test_json_records_come_with_the_fields_beside_them():
     jobs = [{"id": n, "state": "stuck" if n == 300 else "ok"} for n in range(2000)]
     digest = compress_output(json.dumps({"jobs": jobs, "next": "p2"}))
-    assert "next: p2" in digest and "state: ok ×1,999, stuck" in digest and "state: stuck in 300" in digest
+    assert "next: p2" in digest and "state: ok ×1,999, stuck" in digest and "state: stuck in id 300" in digest
 
 
 def test_nested_json_records_carry_their_parents_fields():
@@ -216,7 +216,7 @@ def test_an_archives_listing_keeps_a_rare_mode():
     rows = [f"-rw-r--r-- dev/dev 214 2031-04-02 10:00 app/{name}/{n}.py" for name in NAMES for n in range(5)]
     rows[7] = rows[7].replace("rw-r--r--", "rwxrwxrwx")
     digest = compress_output("\n".join(rows))
-    assert "300 rows, each listed" in digest and "mode: -rwxrwxrwx in app/cartb/2.py" in digest
+    assert "300 rows, each listed" in digest and "mode: -rwxrwxrwx]\napp/cartb/2.py\n" in digest
 
 
 def test_each_commit_of_an_annotated_file_has_its_lines():

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from ctxbox.base.text import size
 
@@ -48,6 +48,11 @@ def _rows(prefix: str, rests: list[str]) -> Iterator[str]:
             yield f"{prefix}{{{', '.join(row)}}}"
         else:
             yield from (prefix + rest for rest in row)
+
+
+def shared_start(rows: list[list[str]]) -> list[str]:
+    """The words that every row starts with."""
+    return [words[0] for words in takewhile(lambda words: len(set(words)) == 1, zip(*rows, strict=False))]
 
 
 def joined(rows: Sequence[str]) -> str:

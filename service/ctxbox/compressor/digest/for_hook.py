@@ -23,6 +23,7 @@ _MAX_FACTORED_BYTES = 1_000_000
 _MAX_FACTORED_LINES = 50_000
 _MIN_LOG_BYTES = 2_000
 _MAX_SHOWN_BYTES = 51_200  # no agent shows more of a result
+_PREVIEW_CHARS = 2_000  # of a longer one, an agent shows at least this much of the start
 _MIN_SAVED_BYTES = 100
 _MIN_LIST_ITEMS = 3
 _MIN_CODE_LINES = 8
@@ -72,7 +73,9 @@ def _digest(source: Source, limit_bytes: int) -> str:
     if 3 * len(templates.all) > len(lines.numbers) and not is_run(lines, weakly=False):
         return ""
     may_be_seen_whole = source.total_bytes <= _MAX_SHOWN_BYTES
-    shown = log.digest(lines, source.room_within(limit_bytes), templates, thorough=may_be_seen_whole)
+    previewed = 0 if may_be_seen_whole else source.text.count("\n", 0, _PREVIEW_CHARS) + 1
+    room_bytes = source.room_within(limit_bytes)
+    shown = log.digest(lines, room_bytes, templates, thorough=may_be_seen_whole, previewed=previewed)
     if may_be_seen_whole and (not shown.is_complete or _holds_list_or_code(lines, templates)):
         return ""
     return source.with_header(shown)

@@ -7,10 +7,10 @@ from ctxbox.base.text import clean, counted, head_and_tail, size
 from ctxbox.compressor.digest.code import diff, outline, source
 from ctxbox.compressor.digest.data import documents, parsing, records, text_tables
 from ctxbox.compressor.digest.evidence import code_share, is_run
-from ctxbox.compressor.digest.lines import Lines
+from ctxbox.compressor.digest.lines import Lines, span
 from ctxbox.compressor.digest.lists import hits, paths, plain
 from ctxbox.compressor.digest.logs import log
-from ctxbox.compressor.digest.page import SUMMARY_BYTES, Shown
+from ctxbox.compressor.digest.page import SUMMARY_BYTES, Shown, fair_shares
 from ctxbox.compressor.digest.templates import Templates
 
 DEFAULT_LIMIT_BYTES = 7500
@@ -83,6 +83,9 @@ def _readings(output: Source, room_bytes: int) -> Iterator[Shown | None]:
     code = code_share(lines)
     if code < _MOSTLY_CODE or "\n```" in output.text:
         yield outline.of_markdown(lines, room_bytes)
+    yield outline.of_tree(lines, room_bytes)
+    if code < _SOME_CODE and (parts := text_tables.parts(lines)):
+        yield plain.unpadded(lines, room_bytes) or _each_table(parts, room_bytes)
     yield text_tables.digest(lines, room_bytes)
     yield paths.digest(lines, room_bytes)
     if is_run(lines):
@@ -91,7 +94,21 @@ def _readings(output: Source, room_bytes: int) -> Iterator[Shown | None]:
         yield source.digest(lines, room_bytes)
     if code >= _MOSTLY_CODE:
         yield outline.by_indentation(lines, room_bytes)
+    yield plain.unpadded(lines, room_bytes)
     templates = Templates(lines)
     yield records.digest(lines, templates, room_bytes)
     yield plain.digest(lines, templates, room_bytes)
     yield log.digest(lines, room_bytes, templates)
+
+
+def _each_table(parts: list[Lines], room_bytes: int) -> Shown | None:
+    """Tables share the room. A small one is shown whole."""
+    body = ""
+    shares = fair_shares([part.size_bytes() for part in parts], room_bytes - SUMMARY_BYTES * len(parts))
+    for part, share_bytes in zip(parts, shares, strict=True):
+        shown = plain.unpadded(part, share_bytes)
+        if not shown and share_bytes < MIN_DIGEST_BYTES:
+            return None
+        shown = shown or text_tables.digest(part, share_bytes) or log.digest(part, share_bytes)
+        body += f"[lines {span(part.first, part.last)}: {shown.summary or 'a digest'}]\n{shown.body}"
+    return Shown(counted(len(parts), "table"), body)

@@ -3,9 +3,10 @@
 import re
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, filterfalse
 
 from ctxbox.base.text import size
 from ctxbox.compressor.digest.lines import cut
@@ -17,8 +18,9 @@ _MAX_RARE_VALUES = 10
 _OUTLIER_SPREADS = 4  # how far beyond the middle 80% an outlier lies, in widths of that middle
 _VALUE_BYTES = 70
 _TRIAL_VALUES = 20
+_MAX_COUNTED_VALUES = 60_000  # distinct ones, shared by the slots of one template or table
 
-_PLAIN_NUMBERS = re.compile(r"(?:-?\d{1,30}+(?:\.\d++)?+\n)*+")
+_PLAIN_NUMBERS = re.compile(r"(?:-?\d{1,30}+(?:\.\d++)?+(?:[eE][-+]?\d\d?)?+\n)*+")
 _AMOUNT = (
     r"(\D{{0,24}}?)((?:(?<!\w)-)?(?:\d{{1,3}}(?:[{0}]\d{{3}}){{1,9}}|\d{{1,30}})(?:[{1}]\d++)?) ?([A-Za-zµ]*+)(\D*+)"
 )
@@ -39,9 +41,30 @@ class Unusual:
 
 
 class Slot:
-    def __init__(self, counts: Counter[str]) -> None:
-        self.counts = counts  # in the order in which the values first came
-        self.total = counts.total()
+    def __init__(self, values: Iterable[str] = (), *, among: int = 1) -> None:
+        """`among` is the number of slots that share the limit on distinct values."""
+        self.counts = Counter(values)  # in the order in which the values first came
+        self.total = self.counts.total()
+        self.is_partial = False  # some values were not kept
+        self._most_values = _MAX_COUNTED_VALUES // among
+        self._keeps_extremes = True
+
+    def add(self, values: Sequence[str]) -> None:
+        """Count more values. Beyond the limit, a new one is kept only if it may change the range."""
+        self.total += len(values)
+        if len(self.counts) <= self._most_values:
+            self.counts.update(values)
+            return
+        new = list(filterfalse(self.counts.__contains__, values))
+        self.is_partial |= bool(new)
+        if new and self._keeps_extremes:
+            amounts = _amounts([self.first, *new])
+            ascending = sorted(amounts, key=amounts.__getitem__)
+            for value in [*ascending[:3], *ascending[-3:], *filterfalse(amounts.__contains__, new)]:
+                self.counts.setdefault(value, 0)
+            if not amounts or len(set(new) - amounts.keys()) > FEW_VALUES:
+                self._keeps_extremes = bool(_comparable(list(self.counts)))
+        self.counts.update(filter(self.counts.__contains__, values))
 
     @property
     def first(self) -> str:
@@ -54,13 +77,7 @@ class Slot:
     @cached_property
     def amounts(self) -> dict[str, float]:
         """What each value that has a digit amounts to. It is empty unless they can all be compared."""
-        if len(self.counts) <= 1:
-            return {}
-        values = list(self.counts)
-        if not _amounts(values[:_TRIAL_VALUES]):
-            return {}
-        amounts = _amounts(values)
-        return amounts if len(values) - len(amounts) <= min(len(amounts), FEW_VALUES) else {}
+        return _comparable(list(self.counts))
 
     @cached_property
     def ascending(self) -> list[str]:
@@ -85,7 +102,9 @@ class Slot:
         is_category = 2 * len(self.counts) <= self.total or self.total <= 2 * FEW_VALUES
         ends = list(accumulate(size(part) + 2 for part in parts))
         shown = parts[: max(bisect_left(ends, room_bytes), 1) if is_category else 1]
-        if len(shown) < len(self.counts):
+        if self.is_partial:
+            shown.append("+many others")
+        elif len(shown) < len(self.counts):
             shown.append(f"+{len(self.counts) - len(shown):,} others")
         return ", ".join(shown)
 
@@ -105,7 +124,7 @@ class Slot:
     def _rare(self, values: list[str], typical: int = 0) -> list[Unusual]:
         if not typical:
             counts = sorted(self.counts.values())
-            typical = counts[bisect_left(list(accumulate(counts)), self.total / 2)]
+            typical = counts[bisect_left(list(accumulate(counts)), sum(counts) / 2)]
         rare = [value for value in values if _RARITY * self.counts[value] <= typical]
         if len(rare) > _MAX_RARE_VALUES:
             return []
@@ -123,11 +142,18 @@ class Slot:
         return found
 
 
+def _comparable(values: list[str]) -> dict[str, float]:
+    if len(values) <= 1 or not _amounts(values[:_TRIAL_VALUES]):
+        return {}
+    amounts = _amounts(values)
+    return amounts if len(values) - len(amounts) <= min(len(amounts), FEW_VALUES) else {}
+
+
 def _amounts(values: list[str]) -> dict[str, float]:
     """Read numbers in whichever notation fits all of them, such as `1,736.50`, `1736,50`, `took=12ms` or `4.0K`."""
-    if _PLAIN_NUMBERS.fullmatch("\n".join(values) + "\n") and not any("\n" in value for value in values):
-        return dict(zip(values, map(float, values), strict=True))
     numbered = list(filter(re.compile(r"\d").search, values))
+    if _PLAIN_NUMBERS.fullmatch("\n".join(numbered) + "\n") and "\n" not in "".join(numbered):
+        return dict(zip(numbered, map(float, numbered), strict=True))
     for pattern, thousands, decimal in _NOTATIONS:
         matches = list(filter(None, map(pattern.fullmatch, numbered)))
         if len(matches) < len(numbered) or len({match.group(1, 4) for match in matches}) != 1:

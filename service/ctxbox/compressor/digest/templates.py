@@ -6,7 +6,7 @@
 import re
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, MutableSequence, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress, count, islice, zip_longest
@@ -47,19 +47,18 @@ Form = tuple[str, ...]  # a line's words, with a mark in place of each that is p
 class Template:
     signal: Signal
     count: int = 0
-    numbers: list[int] = field(default_factory=list)  # of its lines, as far as they were kept
+    numbers: MutableSequence[int] = field(default_factory=lambda: array("I"))  # of its lines, as far as they were kept
     texts: list[str] = field(default_factory=list)
 
     @cached_property
     def slots(self) -> list[Slot]:
         """One for each word of its lines, whether it varies or not."""
-        columns: dict[int, Counter[str]] = defaultdict(Counter)
+        slots: dict[int, Slot] = {}
         for start in range(0, len(self.texts), _CHUNK_LINES):
-            texts = self.texts[start : start + _CHUNK_LINES]
-            rows = map(_words, texts)
+            rows = list(map(_words, self.texts[start : start + _CHUNK_LINES]))
             for position, values in enumerate(zip_longest(*rows, fillvalue="")):
-                columns[position].update(values)
-        return [Slot(counts) for counts in columns.values()]
+                slots.setdefault(position, Slot(among=len(rows[0]) + 1)).add(values)
+        return list(slots.values())
 
     def describe(self, width_bytes: int) -> str:
         """One line for all of its lines, as in `×200 from line 1: GET ‹/items/0 to /items/199› ‹200 ×198, 500 ×2›`."""
@@ -237,7 +236,8 @@ def _describe(slot: Slot, room_bytes: int) -> str:
         return slot.first
     is_wide = room_bytes >= _WIDE_SLOT_BYTES
     if TIMESTAMP.search(slot.first):
-        return f"‹{slot.first} to {next(reversed(slot.counts))}›" if is_wide else "‹…›"
+        is_in_order = not slot.is_partial and list(slot.counts) == sorted(slot.counts)
+        return f"‹{slot.first} to {max(slot.counts)}›" if is_wide and is_in_order else "‹…›"
     if (
         len(slot.counts) <= FEW_VALUES
         and sum(map(len, slot.counts)) <= _WIDE_SLOT_BYTES

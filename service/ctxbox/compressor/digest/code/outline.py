@@ -16,6 +16,7 @@ _WIDTHS = (160, 90)
 _MIN_PARTS = 4
 _MAX_DEPTH = 12
 _ONE_LINE_BLOCK = re.compile(r"\w[^{]*+\{.*\}\s*+$")
+_BRANCH = re.compile(r"[|│ ]*?[|+\\`├└][-─][-─┬]*+ ")
 _OWN_NUMBER = re.compile(r" *(\d{1,7})[\t→]")
 
 
@@ -32,7 +33,7 @@ class Part:
         return f"{' ' * self.depth}{span(self.first, self.last)}: {label}"
 
 
-def word(lines: Lines, parts: list[Part], noun: str, room_bytes: int) -> Shown:
+def word(lines: Lines, parts: list[Part], noun: str, room_bytes: int, fallback_width_bytes: int = 0) -> Shown:
     """Every part if they fit. Otherwise the outer parts, the longest first."""
     title = f"an outline of {counted(len(parts), noun)} with their lines in this output"
     own_number = _OWN_NUMBER.match(lines[lines.first])
@@ -42,8 +43,8 @@ def word(lines: Lines, parts: list[Part], noun: str, room_bytes: int) -> Shown:
         if size(body := joined(rows)) <= room_bytes:
             return Shown(title, body)
     by_worth = sorted(parts, key=lambda part: (part.depth, part.first - part.last))[:2000]
-    kept = by_worth[: len(leading([part.row(0) for part in by_worth], room_bytes))]
-    body = joined([part.row(0) for part in sorted(kept, key=lambda part: part.first)])
+    kept = by_worth[: len(leading([part.row(fallback_width_bytes) for part in by_worth], room_bytes))]
+    body = joined([part.row(fallback_width_bytes) for part in sorted(kept, key=lambda part: part.first)])
     return Shown(f"{title}; {len(parts) - len(kept):,} inner or shorter ones not listed", body)
 
 
@@ -100,6 +101,22 @@ def by_indentation(lines: Lines, room_bytes: int) -> Shown | None:
                 parts.append(Part(number, filled[ends[index] - 1][0], len(enclosing), text.strip(), text.strip()))
             enclosing.append(ends[index])
     return word(lines, parts, "block", room_bytes) if len(parts) >= _MIN_PARTS else None
+
+
+def of_tree(lines: Lines, room_bytes: int) -> Shown | None:
+    """A tree that is drawn with lines, as dependencies are: its outer entries, with the lines that each spans."""
+    sample = lines.sample()
+    if len(lines.numbers) > MAX_LINES or 3 * sum(bool(_BRANCH.match(lines.bare(n))) for n in sample) < 2 * len(sample):
+        return None
+    filled = [(number, text) for number, text in lines.numbered(bare=True) if text.strip()]
+    columns = [branch.end() if (branch := _BRANCH.match(text)) else 0 for _, text in filled]
+    depths = {column: depth for depth, column in enumerate(sorted(set(columns)))}
+    ends = _ends(columns, list(range(len(filled))), len(filled))
+    parts = [
+        Part(number, filled[end - 1][0], depths[column], text[column:], text[column:])
+        for (number, text), column, end in zip(filled, columns, ends, strict=True)
+    ]
+    return word(lines, parts, "tree node", room_bytes, fallback_width_bytes=_WIDTHS[0])
 
 
 def _ends(levels: list[int], starts: list[int], end: int) -> list[int]:

@@ -1,16 +1,16 @@
 """A table's columns, and which of them tell a reader the most."""
 
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 
 from ctxbox.base.text import clean, shorten
 from ctxbox.compressor.digest.slots import Slot
 
 MAX_COLUMNS = 300
 MAX_CELLS = 1_500_000
+CHUNK_ROWS = 500
 _SAMPLE_VALUES = 30
 _LONG_CHARS = 150
 _NAME_BYTES = 80
@@ -18,24 +18,51 @@ _NAME_BYTES = 80
 # The names that data usually gives to what a row is, and then to what is said of it.
 _LEADING_NAME = re.compile(
     r"(?i)(?:severity|level|status|state|outcome|result|phase|reason|place|commit|kind|rule(?:_?id)?|(?:\b|_|test)name|\bid)$"
+    r"|^first line"
 )
 _TELLING_NAME = re.compile(
-    r"(?i)(?:name|title|message|msg|text|failure|type|code|file|path|uri|component|line|number|command|size|_id)$"
+    r"(?i)(?:name|title|message|msg|text|failure|type|code|file|path|uri|component|line|number|command|version|size|_id)$"
 )
-_LABEL_NAME = re.compile(r"(?i)(?:id|line|column|col|number|index|node|port|code|offset)$")
+_LABEL_NAME = re.compile(
+    r"(?:^|[\W_]|(?<=[a-z])(?=[A-Z])|(?i:begin|start|end|^p?[a-z]))(?i:id|line|col(?:umn)?|number|index|node|port|code|offset)$"
+)
 _OPAQUE = re.compile(r"https?://|[0-9a-f]{8}-[0-9a-f]{4}-|[0-9a-f]{24}|\d\d:\d\d:\d\d")
 
 Row = Mapping[str, str]
 
 
-@dataclass(frozen=True, eq=False)
 class Column:
-    name: str
-    cells: Sequence[str]
+    """Its cells are kept joined, in chunks, since a string for each would take ten times the memory."""
 
-    @cached_property
-    def slot(self) -> Slot:
-        return Slot(Counter(self.cells))
+    def __init__(self, name: str, cells: Sequence[str] = (), *, among: int = 1) -> None:
+        self.name = name
+        self.slot = Slot(among=among)
+        self._chunks: list[str] = []
+        self._opened: tuple[int, list[str]] = (-1, [])
+        for start in range(0, len(cells), CHUNK_ROWS):
+            self.add(cells[start : start + CHUNK_ROWS])
+
+    def add(self, cells: Sequence[str]) -> None:
+        """Add the next `CHUNK_ROWS` cells, or the last ones. They are cleaned text, which has no NUL."""
+        self._chunks.append("\0".join(cells))
+        self.slot.add(cells)
+
+    def __len__(self) -> int:
+        return self.slot.total
+
+    def __iter__(self) -> Iterator[str]:
+        return chain.from_iterable(chunk.split("\0") for chunk in self._chunks)
+
+    def __getitem__(self, row: int) -> str:
+        index, offset = divmod(row, CHUNK_ROWS)
+        if self._opened[0] != index:
+            self._opened = (index, self._chunks[index].split("\0"))
+        return self._opened[1][offset]
+
+    def rows_with(self, value: str) -> Iterator[int]:
+        for index, chunk in enumerate(self._chunks):
+            cells = chunk.split("\0") if f"\0{value}\0" in f"\0{chunk}\0" else []
+            yield from (row for row, cell in enumerate(cells, index * CHUNK_ROWS) if cell == value)
 
     @cached_property
     def sample(self) -> list[str]:
@@ -44,11 +71,11 @@ class Column:
     @property
     def is_category(self) -> bool:
         """Whether it sorts the rows into a few groups."""
-        return 2 * len(self.slot.counts) <= len(self.cells) and not self.slot.is_measure
+        return 2 * len(self.slot.counts) <= len(self) and not self.slot.is_measure and not self.slot.is_partial
 
     @property
     def is_sparse(self) -> bool:
-        return 2 * self.slot.counts[""] > len(self.cells)
+        return 2 * self.slot.counts[""] > len(self)
 
     @cached_property
     def dullness(self) -> int:
@@ -57,7 +84,7 @@ class Column:
             self.sample
         ):
             return 4
-        if re.fullmatch(r"text (?:[3-9]|\d\d)", self.name):
+        if re.fullmatch(r"text \((?:[3-9]|\d\d)\w\w\)", self.name):
             return 4  # the later lines of a record's free text
         if _LEADING_NAME.search(self.name):
             return 0 + (self.is_sparse or (self.name.count(".") > 1 and not self.name.endswith("place")))
@@ -78,7 +105,10 @@ def columns_of(rows: Sequence[Row]) -> list[Column]:
     """Beyond the limits, the later columns and then the later rows are left out."""
     names = list(dict.fromkeys(name for row in rows for name in row))[:MAX_COLUMNS]
     rows = rows[: MAX_CELLS // max(len(names), 1)]
-    return [Column(shorten(clean(name), _NAME_BYTES), [row.get(name, "") for row in rows]) for name in names]
+    return [
+        Column(shorten(clean(name), _NAME_BYTES), [row.get(name, "") for row in rows], among=len(names))
+        for name in names
+    ]
 
 
 def most_telling(columns: list[Column]) -> list[Column]:
@@ -94,4 +124,4 @@ def most_telling(columns: list[Column]) -> list[Column]:
 def _repeats(column: Column, earlier: Column) -> bool:
     if len(column.slot.counts) != len(earlier.slot.counts) or column.slot.amounts:
         return False
-    return all(cell in other for cell, other in zip(column.cells, earlier.cells, strict=True))
+    return all(cell in other for cell, other in zip(column, earlier, strict=True))

@@ -9,12 +9,12 @@ from typing import Any
 from ctxbox.base.text import clean, counted, shorten, size
 from ctxbox.compressor.digest.data import table
 from ctxbox.compressor.digest.data.columns import Column, columns_of
+from ctxbox.compressor.digest.data.parsing import MAX_VALUES, UNREAD
 from ctxbox.compressor.digest.factoring import joined, leading
 from ctxbox.compressor.digest.lines import cut
 from ctxbox.compressor.digest.page import ENOUGH_BYTES, Shown, fair_shares
 from ctxbox.compressor.digest.places import own_place
 
-_MAX_VALUES = 300_000
 _MAX_DEPTH = 40
 _MAX_TABLES = 3
 _MIN_TABLE_BYTES = 500
@@ -44,7 +44,7 @@ class _Document:
 
     def read(self, value: Any, row: dict[str, str], path: str = "", depth: int = 0) -> None:
         """Put a value in a row under its dotted path. Collections within it go to their own tables."""
-        self.values += 1
+        self.values += MAX_VALUES if value is UNREAD else 1
         if isinstance(value, str):
             row[path] = value if value.isascii() and value.isprintable() else _text(value)
             if "\n" in value and (place := own_place(value)):
@@ -65,7 +65,7 @@ class _Document:
         rows = self.tables.setdefault(_table_name(path), [])
         label = next((key for key in parent if _NAME.search(key) and not key.startswith("parent")), None)
         for key, member in members:
-            if self.values > _MAX_VALUES:
+            if self.values > MAX_VALUES:
                 return
             row = {"id": clean(key)} if key else {}
             rows.append(row)
@@ -83,7 +83,7 @@ def digest(value: Any, kind: str, room_bytes: int) -> Shown:
     document.read(value, document.fields)
     document.fold()
     tables = {name: columns for name, rows in document.tables.items() if (columns := columns_of(rows))}
-    is_cut = document.values > _MAX_VALUES or any(len(tables[n][0].cells) < len(document.tables[n]) for n in tables)
+    is_cut = document.values > MAX_VALUES or any(len(tables[n][0]) < len(document.tables[n]) for n in tables)
     title = f"{kind}, of which only the start was read" if is_cut else kind
     if kind.startswith("XML") and (tests := _table_of_tests(tables)):
         return Shown(title, _test_report(document.fields, tables[tests], room_bytes))
@@ -109,7 +109,7 @@ def _table_name(path: str) -> str:
 def _members(value: Any) -> list[tuple[str, Any]]:
     """The objects of a collection, each with its id if it stands under one. Empty for any other value."""
     if isinstance(value, list) and (len(value) > _LIST_ITEMS or any(isinstance(member, dict) for member in value)):
-        return [("", member) for member in value]
+        return [("", member) for member in value[:MAX_VALUES]]
     if isinstance(value, dict) and len(value) >= _MIN_KEYED and set(map(type, value.values())) == {dict}:
         keys = Counter(key for member in value.values() for key in member)
         if 2 * max(keys.values(), default=0) > len(value):
@@ -128,7 +128,7 @@ def _worth(columns: list[Column]) -> tuple[bool, int]:
     is_graded = any(
         re.search(r"(?i)(?:severity|level|outcome|phase|status|kind|rule_?id)$", column.name) for column in columns
     )
-    return is_graded, len(columns[0].cells) * min(len(columns), 12)
+    return is_graded, len(columns[0]) * min(len(columns), 12)
 
 
 def _fields(fields: dict[str, str], room_bytes: int) -> list[str]:
@@ -151,7 +151,7 @@ def _test_report(fields: dict[str, str], tests: list[Column], room_bytes: int) -
     tally = [f"{path.rpartition('.')[2]}={value}" for path, value in fields.items() if _TALLY.search(path)]
     lines = [shorten(" ".join(dict.fromkeys(tally)), _GREEN_BYTES // 2)] if tally else []
     failed = table.failed_rows(tests)
-    lines.append(f"[{counted(len(tests[0].cells) - len(failed), 'test')} without a failure: not shown]")
+    lines.append(f"[{counted(len(tests[0]) - len(failed), 'test')} without a failure: not shown]")
     if failed:
-        lines += table.listed_failures(tests, failed, room_bytes - size(joined(lines)))
+        lines += table.listed_failures(tests, failed, room_bytes - size(joined(lines)))[0]
     return joined(lines)

@@ -1,12 +1,12 @@
 """Lists a table's rows in few bytes: rows that agree in their categories stand together under them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ctxbox.base.text import size
 from ctxbox.compressor.digest.data.columns import Column
-from ctxbox.compressor.digest.factoring import braced, joined, leading
+from ctxbox.compressor.digest.factoring import braced, joined, leading, shared_start
 from ctxbox.compressor.digest.lines import cut
 from ctxbox.compressor.digest.page import ENOUGH_BYTES
 
@@ -28,15 +28,17 @@ class Listing:
     columns: list[Column]  # the most telling first
     cell_bytes: int = _CELL_BYTES
 
-    def whole(self, room_bytes: int, enough_bytes: int) -> list[str]:
-        """Every row, or nothing if they cannot fit. They keep their order unless grouping them saves much."""
+    def whole(self, room_bytes: int, enough_bytes: int) -> tuple[list[str], list[Column]]:
+        """Every row, and the columns that this shows; or nothing. Rows keep their order unless grouping saves much."""
         if len(self.rows) > _MAX_ROWS:
-            return []
+            return [], []
         categories = self._categories()
-        grouped, shown = self._fill(categories, room_bytes, enough_bytes)
-        in_order = self._lines([], self._groups([]), [c for c in self.columns if c in categories or c in shown])
+        grouped, chosen = self._fill(categories, room_bytes, enough_bytes)
+        shown = [column for column in self.columns if column in categories or column in chosen]
+        in_order = self._lines([], self._groups([]), shown)
         is_dearer = size(joined(in_order)) > min(max(enough_bytes, size(joined(grouped)) * 5 // 4), room_bytes)
-        return grouped if is_dearer or not grouped or 2 * size(joined(grouped)) < size(joined(in_order)) else in_order
+        is_grouped = is_dearer or not grouped or 2 * size(joined(grouped)) < size(joined(in_order))
+        return grouped if is_grouped else in_order, shown
 
     def _fill(self, categories: list[Column], room_bytes: int, enough_bytes: int) -> tuple[list[str], list[Column]]:
         """The lines, and their columns. Names and messages may fill the room; other columns may not."""
@@ -74,10 +76,10 @@ class Listing:
 
     def in_order(self, room_bytes: int) -> list[str]:
         """As many of the rows as fit, one on each line, under the names of the columns."""
-        lines = [f"[{' | '.join(column.name for column in self.columns)}]"]
+        lines = _heading(self.columns)
         lines += [self._item(row, self.columns) for row in self.rows[: room_bytes // 4 + 1]]
         lines = leading(lines, room_bytes)
-        return lines if len(lines) > 1 and self.columns else []
+        return lines if len(lines) > len(_heading(self.columns)) and self.columns else []
 
     def _categories(self) -> list[Column]:
         categories: list[Column] = []
@@ -91,8 +93,8 @@ class Listing:
                 categories.append(column)
         return categories
 
-    def _cells(self, column: Column) -> Sequence[str]:
-        return column.cells if len(self.rows) == len(column.cells) else [column.cells[row] for row in self.rows]
+    def _cells(self, column: Column) -> Iterable[str]:
+        return column if len(self.rows) == len(column) else map(column.__getitem__, self.rows)
 
     def _groups(self, categories: list[Column]) -> dict[tuple[str, ...], list[int]]:
         groups: dict[tuple[str, ...], list[int]] = {}
@@ -103,21 +105,40 @@ class Listing:
     def _lines(
         self, categories: list[Column], groups: dict[tuple[str, ...], list[int]], columns: list[Column]
     ) -> list[str]:
-        lines = [f"[{' | '.join(column.name for column in columns)}]"] if columns else []
+        lines = _heading(columns)
         for values, rows in groups.items():
             named = zip(categories, values, strict=True)
             shared = [f"{column.name}: {cut(value, self.cell_bytes)}" for column, value in named if value]
             lines += [f"[×{len(rows):,} with {' | '.join(shared) or 'none of these'}]"] if categories else []
             items = [self._item(row, columns) for row in rows] if columns else []
             is_short = len(columns) == 1 and all(len(item) < _MIN_LINE_BYTES and ";" not in item for item in items)
-            lines += ["; ".join(items if any(" " in item for item in items) else braced(items))] if is_short else items
+            lines += [_on_one_line(items)] if is_short else items
         return lines
 
     def _item(self, row: int, columns: list[Column]) -> str:
-        return " | ".join(cut(column.cells[row], self.cell_bytes) for column in columns).rstrip(" |")
+        """A row's cells. A column that is mostly empty has no place in the heading, and is named where it is filled."""
+        cells = [cut(column[row], self.cell_bytes) for column in columns if not column.is_sparse]
+        cells += [f"{c.name}: {cut(c[row], self.cell_bytes)}" for c in columns if c.is_sparse and c[row]]
+        return " | ".join(cells).rstrip(" |") or "(none)"
+
+
+def _heading(columns: list[Column]) -> list[str]:
+    names = [column.name for column in columns if not column.is_sparse]
+    return [f"[columns: {' | '.join(names)}]"] if names else []
+
+
+def _on_one_line(items: list[str]) -> str:
+    """Short items, with the folders that they start with or the words that they all end in said once."""
+    if not any(" " in item for item in items):
+        return "; ".join(braced(items))
+    ending = shared_start([item.rpartition('"')[2].split(" ")[:0:-1] for item in items])
+    suffix = " " + " ".join(reversed(ending))
+    if len(suffix) * (len(items) - 1) < _MIN_LINE_BYTES or not ending:
+        return "; ".join(items)
+    return f"{'; '.join(item.removesuffix(suffix) for item in items)} [each followed by:{suffix}]"
 
 
 def _tells_apart(columns: list[Column], rows: Sequence[int]) -> bool:
     """Whether most of the rows differ in these columns."""
     rows = rows[:_MAX_ROWS]
-    return 4 * len({tuple(column.cells[row] for column in columns) for row in rows}) > 3 * len(rows)
+    return 4 * len({tuple(column[row] for column in columns) for row in rows}) > 3 * len(rows)

@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from itertools import islice, pairwise, takewhile
+from itertools import islice, pairwise
 
 from ctxbox.base.text import size
 from ctxbox.compressor.digest.data import table
 from ctxbox.compressor.digest.data.columns import Column, columns_of
-from ctxbox.compressor.digest.factoring import joined, leading
+from ctxbox.compressor.digest.factoring import joined, leading, shared_start
 from ctxbox.compressor.digest.lines import Lines, indent
 from ctxbox.compressor.digest.logs import log
 from ctxbox.compressor.digest.page import ENOUGH_BYTES, Shown
@@ -19,7 +19,8 @@ _MIN_RECORDS = 8
 _MAX_FIELDS = 40  # of one record
 _LINE_BYTES = 240
 _MAX_UNUSUAL_LINES = 5
-_KEY = re.compile(r"(?:[-+~] )?(?:[\w.\"-]++(?:(?: [a-z]++)?:(?= |$)| ++=)|[A-Za-z]++(?= ))|#(?= )")
+_KEY = re.compile(r"(?:[-+~] )?(?:[\w.\"-]++(?:(?: [A-Za-z]++){0,2}+ *+:(?= |$)| ++=)|[A-Za-z]++(?= ))|#(?= )")
+_ORDINALS = {2: "nd", 3: "rd", 21: "st", 22: "nd", 23: "rd", 31: "st", 32: "nd", 33: "rd"}
 _HASH = re.compile(r"^([0-9a-f]{12})[0-9a-f]{28}\b")
 
 Line = tuple[int, str]
@@ -56,23 +57,21 @@ def digest(lines: Lines, templates: Templates, room_bytes: int) -> Shown | None:
 
 
 def _is_column(key: str, share: float) -> bool:
-    """A word before a colon or an equals sign is a key. Another word must open a line of nearly every record."""
-    return key.endswith((":", "=")) or (share >= 0.9 and not key.istitle())
+    """One word before a colon or an equals sign is a key. Other openings must be in most of the records."""
+    if key.endswith((":", "=")):
+        return share >= 0.5 or len(key.strip("-+~:= ").split()) == 1
+    return share >= 0.9 and not key.istitle()
 
 
 def _without_frame(column: Column) -> Column:
     """If the records' first lines are too long to list, the words that open and close them all are said once."""
-    if column.name != "id" or sum(map(len, column.cells)) <= ENOUGH_BYTES:
+    if column.name != "first line" or sum(map(len, column)) <= ENOUGH_BYTES:
         return column
-    rows = [[word for word in cell.split() if "=0x" not in word] for cell in column.cells]
-    start = _shared_start(rows)
-    end = _shared_start([row[len(start) :][::-1] for row in rows])[::-1]
+    rows = [[word for word in cell.split() if "=0x" not in word] for cell in column]
+    start = shared_start(rows)
+    end = shared_start([row[len(start) :][::-1] for row in rows])[::-1]
     cells = [" ".join(row[len(start) : len(row) - len(end)]) for row in rows]
-    return Column(f"{' '.join([*start, '…', *end])} as id" if start or end else "id", cells)
-
-
-def _shared_start(rows: list[list[str]]) -> list[str]:
-    return [words[0] for words in takewhile(lambda words: len(set(words)) == 1, zip(*rows, strict=False))]
+    return Column(f"first line ({' '.join([*start, '…', *end])})" if start or end else "first line", cells)
 
 
 def _own_lines(record: list[Line]) -> list[Line]:
@@ -84,7 +83,15 @@ def _own_lines(record: list[Line]) -> list[Line]:
 
 
 def _starts(filled: list[Line]) -> list[int]:
-    """The indexes of the records' first lines. They start alike, and follow a gap or stand above indented lines."""
+    """The indexes of the records' first lines. They start alike, and follow a gap or stand above indented lines.
+
+    Where most lines are `key: value`, the first line's key starts a record wherever it comes again.
+    """
+    keys = [_key(text) for _, text in filled]
+    again = [index for index, key in enumerate(keys) if key == keys[0]]
+    is_keyed = 2 * sum(key.endswith(":") for key in keys) > len(keys) and keys[0].endswith(":")
+    if is_keyed and _MIN_RECORDS <= len(again) <= len(keys) // 4:
+        return again
     set_off: dict[tuple[int, str], list[int]] = {}
     uses: Counter[tuple[int, str]] = Counter()
     for index, ((number, text), (_, following)) in enumerate(pairwise(filled)):
@@ -100,14 +107,18 @@ def _starts(filled: list[Line]) -> list[int]:
     for opening, indexes in sorted(set_off.items(), key=lambda item: item[0][0]):
         is_regular = len(indexes) >= _MIN_RECORDS and 4 * len(indexes) >= 3 * uses[opening]
         longest = max(end - start for start, end in pairwise([0, *indexes, len(filled)]))
-        if is_regular and 2 * len(indexes) <= len(filled) and 3 * longest < len(filled):
+        # A line is only a part of a record if many stand outside it, or if it is indented and never changes.
+        is_constant = opening[1] not in ("-", "{") and len({filled[index][1] for index in indexes}) == 1
+        outer = sum(count for (depth, _), count in uses.items() if depth < opening[0])
+        is_part = opening[0] and (is_constant or 5 * outer > len(filled))
+        if is_regular and not is_part and 2 * len(indexes) <= len(filled) and 3 * longest < len(filled):
             return indexes
     return []
 
 
 def _key(text: str) -> str:
     found = _KEY.match(text.strip())
-    return found[0] if found else ""
+    return " ".join(found[0].split()) if found else ""
 
 
 def _row(record: list[Line], common_keys: set[str]) -> dict[str, str]:
@@ -116,12 +127,13 @@ def _row(record: list[Line], common_keys: set[str]) -> dict[str, str]:
     seen: Counter[str] = Counter()
     for index, (_, text) in enumerate(record[:_MAX_FIELDS]):
         key = _key(text) if _key(text) in common_keys and not _HASH.match(text) else ""
-        value = " ".join(text.split())[len(" ".join(key.split())) :].strip(" ,")
+        value = " ".join(text.split())[len(key) :].strip(" ,")
         name = key.strip(':= "') or "text"
         if not index and not (value and key.endswith(":")):
-            name = "id"
+            name = "first line"
             value = _HASH.sub(r"\1", value) or key
         if any(map(str.isalnum, value)):
             seen[name] += 1
-            row[name if seen[name] == 1 else f"{name} {seen[name]}"] = value
+            ordinal = f"{seen[name]}{_ORDINALS.get(seen[name], 'th')}"
+            row[name if seen[name] == 1 else f"{name} ({ordinal})"] = value
     return row

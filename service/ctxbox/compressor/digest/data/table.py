@@ -3,8 +3,9 @@
 import re
 from bisect import bisect
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from ctxbox.base.text import counted, shorten, size
 from ctxbox.compressor.digest.data.columns import Column, most_telling
@@ -31,7 +32,7 @@ _MAX_TEXTS = 5_000  # distinct texts of one column that are sorted by template
 
 def digest(columns: list[Column], noun: str, room_bytes: int) -> Shown:
     """Constants once, the rows that failed, what each column holds, the unusual rows, and every row if they fit."""
-    total = len(columns[0].cells)
+    total = len(columns[0])
     ranked = most_telling(columns)
     lines = _constants(columns, room_bytes // 8 if total == 1 else min(room_bytes // 8, 300))
 
@@ -39,20 +40,26 @@ def digest(columns: list[Column], noun: str, room_bytes: int) -> Shown:
         return room_bytes - size(joined(lines))
 
     failed = failed_rows(columns)
+    unlisted: Sequence[int] = range(total)
     if 0 < len(failed) < total:
-        lines += listed_failures(columns, failed, left() * 2 // 3)
-    if total > _FEW_ROWS:
-        varying = ranked + [column for column in columns if column not in ranked and not column.slot.is_constant]
-        lines += _summaries(varying, min(left() // 3, ENOUGH_BYTES * 2 // 3))
-        lines += _unusual_rows(ranked, set(failed), min(left() // 4, ENOUGH_BYTES // 3))
-    listing = Listing(range(total), ranked)
+        failures, is_whole = listed_failures(columns, failed, left() * 2 // 3)
+        lines += failures
+        if is_whole and total <= _MAX_MEASURED_ROWS:
+            unlisted = sorted(set(unlisted) - set(failed))
+    overview = _overview(columns, ranked, [], failed, left())
+    listing = Listing(unlisted, ranked)
     title = counted(total, noun)
     # Many rows of measurements are data to compute on, and a list of their names would not help.
     measures = [column for column in ranked if column.is_quantity and column.dullness > 1]
     is_data = total > _MAX_MEASURED_ROWS and any(column.slot.ascending[0][-1].isdigit() for column in measures)
     for tried in () if is_data else (listing, replace(listing, cell_bytes=_NARROW_CELL_BYTES)):
-        if whole := tried.whole(left() - 20, ENOUGH_BYTES - size(joined(lines))):
-            return Shown(f"{title}, each listed", joined([*lines, f"[every {noun}]", *whole]))
+        used_bytes = size(joined(lines + overview))
+        whole, shown = tried.whole(room_bytes - used_bytes - 30, ENOUGH_BYTES - used_bytes)
+        if whole:
+            lines += leading(_overview(columns, ranked, shown, failed, left()), left() - size(joined(whole)) - 30)
+            heading = f"[every {'other ' * (len(unlisted) < total)}{noun}]"
+            return Shown(f"{title}, each listed", joined([*lines, heading, *whole]))
+    lines += overview
     if is_data:
         lines += _titled("[the first]", Listing(range(3), ranked).in_order(min(left() - 20, ENOUGH_BYTES // 2)))
     else:
@@ -68,29 +75,29 @@ def failed_rows(columns: list[Column]) -> list[int]:
     rows: set[int] = set()
     for column in columns:
         if _FAILURE_COLUMN.match(column.name):
-            bad = set(column.slot.counts) - {"", "0", "null", "false"}
-        else:
-            bad = {value for value in column.sample if value.lower() in _FAILED and "name" not in column.name.lower()}
-        rows.update(row for row, cell in enumerate(column.cells if bad else ()) if cell in bad)
+            rows.update(row for row, cell in enumerate(column) if cell not in ("", "0", "null", "false"))
+        elif "name" not in column.name.lower():
+            rows.update(row for value in column.sample if value.lower() in _FAILED for row in column.rows_with(value))
     return sorted(rows)
 
 
-def listed_failures(columns: list[Column], rows: list[int], room_bytes: int) -> list[str]:
-    """The failed rows as a table of their own, so that the columns which only they fill count as telling."""
-    own = [replace(column, cells=[column.cells[row] for row in rows]) for column in columns]
+def listed_failures(columns: list[Column], rows: list[int], room_bytes: int) -> tuple[list[str], bool]:
+    """The failed rows, and whether each is there. They are a table of their own, with its own telling columns."""
+    own = [Column(column.name, [column[row] for row in rows], among=len(columns)) for column in columns]
     lines = [f"[{len(rows):,} marked as failed, as an error or as critical]"]
     shared = [mine for mine, column in zip(own, columns, strict=True) if not column.slot.is_constant]
-    shared = own if len(rows) == len(columns[0].cells) else shared
+    shared = own if len(rows) == len(columns[0]) else shared
     lines += _constants([column for column in shared if column.dullness <= 2], min(room_bytes // 2, 1000))
     ranked = most_telling(own)
     if not ranked:
-        return lines
+        return lines, True
     room_bytes -= size(joined(lines))
     for cell_bytes in (_FAILURE_CELL_BYTES, _FAILURE_CELL_BYTES // 3):
-        if whole := Listing(range(len(rows)), ranked, cell_bytes).whole(room_bytes, ENOUGH_BYTES // 2):
-            return lines + whole
+        if whole := Listing(range(len(rows)), ranked, cell_bytes).whole(room_bytes, ENOUGH_BYTES // 2)[0]:
+            return lines + whole, True
     listing = Listing(_one_of_each_kind(ranked, len(rows)), _fitting(ranked))
-    return lines + _titled("[only some, one of each kind first]", listing.in_order(min(room_bytes - 40, ENOUGH_BYTES)))
+    some = listing.in_order(min(room_bytes - 40, ENOUGH_BYTES))
+    return lines + _titled("[only some, one of each kind first]", some), False
 
 
 def _titled(title: str, lines: list[str]) -> list[str]:
@@ -98,11 +105,28 @@ def _titled(title: str, lines: list[str]) -> list[str]:
 
 
 def _constants(columns: list[Column], room_bytes: int) -> list[str]:
-    constant = [column for column in columns if column.slot.is_constant and column.cells[0]]
+    constant = [column for column in columns if column.slot.is_constant and column[0]]
     constant.sort(key=lambda column: column.dullness)
     width_bytes = max(room_bytes // max(min(len(constant), 3), 1) - 30, 40)
-    parts = leading([f"{column.name}: {cut(column.cells[0], width_bytes)} |" for column in constant], room_bytes - 20)
-    return [f"[in each] {' '.join(parts).removesuffix(' |')}"] if parts else []
+    parts = leading([f"{column.name}: {cut(column[0], width_bytes)} |" for column in constant], room_bytes - 20)
+    title = "[same in all]" if constant and len(constant[0]) > 1 else "[its fields]"
+    return [f"{title} {' '.join(parts).removesuffix(' |')}"] if parts else []
+
+
+def _overview(
+    columns: list[Column], ranked: list[Column], listed: list[Column], failed: list[int], room_bytes: int
+) -> list[str]:
+    """What the columns hold, and the unusual rows. Of the columns that are `listed` in full, only numbers are told."""
+    if len(columns[0]) <= _FEW_ROWS:
+        return []
+    varying = ranked + [column for column in columns if column not in ranked and not column.slot.is_constant]
+    untold = [column for column in varying if column not in listed or column.is_quantity]
+    lines = _summaries(untold, min(room_bytes // 3, ENOUGH_BYTES * 2 // 3))
+    room_bytes -= size(joined(lines))
+    # An unusual row is worth saying twice only if the list leaves out what identifies it.
+    has_key = any(not (column.is_category or column.is_sparse or column.is_quantity) for column in untold)
+    rows_bytes = min(room_bytes // 4, ENOUGH_BYTES // 3)
+    return lines + _unusual_rows(ranked, varying if has_key else untold, set(failed), rows_bytes)
 
 
 def _summaries(columns: list[Column], room_bytes: int) -> list[str]:
@@ -117,20 +141,20 @@ def _summaries(columns: list[Column], room_bytes: int) -> list[str]:
             line = f"{column.name}: {column.slot.describe(width_bytes)}"
             if size(joined([*lines.values(), line])) <= room_bytes * 5 // 6:
                 lines[column.name] = line
-    rest = ", ".join(column.name for column in sorted(columns, key=lambda c: c.is_sparse) if column.name not in lines)
-    if rest:
-        spare_bytes = room_bytes - size(joined([*lines.values()])) - 12
-        lines[""] = shorten(f"also: {rest}" if lines else rest, min(spare_bytes, 300))
-    return _titled("[columns]", [*lines.values()])
+    others = sorted((column for column in columns if column.name not in lines), key=lambda column: column.is_sparse)
+    rest = ", ".join(column.name for column in others if not re.search(r"\(\d+\w\w\)$", column.name))
+    summaries = _titled("[values by column]", [*lines.values()])
+    names = shorten(rest, min(room_bytes - size(joined(summaries)) - 30, 160))
+    return summaries + [f"[columns not summarised: {names}]"] * bool(rest)
 
 
-def _unusual_rows(ranked: list[Column], known: set[int], room_bytes: int) -> list[str]:
+def _unusual_rows(ranked: list[Column], untold: list[Column], known: set[int], room_bytes: int) -> list[str]:
     """Rows with a rare value or an outlier, and those with the highest numbers. Each says why it is there."""
     reasons: list[tuple[float, Column, str]] = []
     quantities = [column for column in ranked if column.is_quantity]
     # Where many columns are mostly empty, it says nothing that one of them is filled.
     is_ragged = sum(column.is_sparse for column in ranked) > _MAX_SPARSE_COLUMNS
-    for column in [column for column in ranked if not (is_ragged and column.is_sparse)]:
+    for column in [column for column in ranked if column in untold and not (is_ragged and column.is_sparse)]:
         if column in quantities:
             most = max(_HIGHEST_ROWS // len(quantities), 1) if column.slot.unusual() else 1
             highest = column.slot.ascending[: -most - 1 : -1]
@@ -139,31 +163,41 @@ def _unusual_rows(ranked: list[Column], known: set[int], room_bytes: int) -> lis
             reasons += [(min(odd.surprise, 99), column, odd.value) for odd in column.slot.unusual() if odd.value]
     rows: dict[int, dict[Column, None]] = {}
     for _, column, value in sorted(reasons, key=lambda reason: -reason[0])[: 3 * _MAX_UNUSUAL_ROWS]:
-        row = -1
         count = column.slot.counts[value]
-        for _ in range(count if count <= 3 and column not in quantities else 1):
-            row = column.cells.index(value, row + 1)
+        for row in islice(column.rows_with(value), count if count <= 3 and column not in quantities else 1):
             rows.setdefault(row, {})[column] = None
     lines = []
     for row in [row for row in rows if row not in known][:_MAX_UNUSUAL_ROWS]:
-        why = [f"{column.name}: {cut(column.cells[row], _COLUMN_BYTES)}" for column in rows[row]][:4]
-        what = [cut(name.cells[row], _COLUMN_BYTES // 2) for name in _fitting(ranked)[:3] if name not in rows[row]]
-        lines.append(f"{', '.join(why)} in {' | '.join(filter(None, what))}")
+        why = [f"{column.name}: {cut(column[row], _COLUMN_BYTES)}" for column in rows[row]][:4]
+        names = [column for column in _key_first(ranked) if column[row]][:3]
+        what = " | ".join(_cell(column, row) for column in names if column not in rows[row])
+        lines.append(" in ".join(filter(None, [", ".join(why), what])))
     return _titled("[rare, extreme and highest values]", leading(lines, room_bytes - 40))
 
 
-def _fitting(ranked: list[Column]) -> list[Column]:
-    """The most telling columns that make a short row. The first is one that tells the rows apart."""
+def _cell(column: Column, row: int) -> str:
+    """A bare number gets its column's name."""
+    cell = cut(column[row], _COLUMN_BYTES // 2)
+    return f"{column.name} {cell}" if cell.isdecimal() else cell
+
+
+def _key_first(ranked: list[Column]) -> list[Column]:
+    """The columns, starting with one that tells the rows apart."""
     key = [column for column in ranked if not column.is_category][:1]
-    columns = list(dict.fromkeys([*key, *ranked]))
-    widths = [sum(map(len, column.cells[:_FEW_ROWS])) // _FEW_ROWS + 3 for column in columns]
-    return columns[: max(bisect(list(accumulate(widths)), _ROW_BYTES), 2)]
+    return list(dict.fromkeys([*key, *ranked]))
+
+
+def _fitting(ranked: list[Column]) -> list[Column]:
+    """The most telling columns that make a short row."""
+    columns = _key_first(ranked)
+    widths = [sum(map(len, islice(column, _FEW_ROWS))) // _FEW_ROWS + 3 for column in columns]
+    return columns[: max(bisect(list(accumulate(widths)), _ROW_BYTES), 3)]
 
 
 def _one_of_each_kind(ranked: list[Column], total: int) -> list[int]:
     """The rows in an order that starts with one for each template of their wordiest column."""
     wordiest = max(ranked, key=lambda column: sum(value.count(" ") for value in column.sample), default=None)
-    kinds = alike(wordiest.cells[:_MAX_TEXTS]) if wordiest else [0] * min(total, _MAX_TEXTS)
+    kinds = alike(list(islice(wordiest, _MAX_TEXTS))) if wordiest else [0] * min(total, _MAX_TEXTS)
     seen: Counter[int] = Counter()
     turns = []
     for kind in kinds:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise
 
 from ctxbox.base.text import counted, size
 from ctxbox.compressor.digest.data import table
-from ctxbox.compressor.digest.data.columns import MAX_CELLS, MAX_COLUMNS, Column
+from ctxbox.compressor.digest.data.columns import CHUNK_ROWS, MAX_CELLS, MAX_COLUMNS, Column
 from ctxbox.compressor.digest.factoring import joined, leading
 from ctxbox.compressor.digest.lines import Lines
 from ctxbox.compressor.digest.page import Shown
@@ -18,11 +18,14 @@ from ctxbox.compressor.digest.page import Shown
 _MIN_ROWS = 10
 _MAX_LINES_BEFORE = 8
 _MAX_OTHER_LINES = 10  # from each end
+_MAX_SPLIT_LINES = 20_000
+_MAX_PARTS = 10
 _LINE_BYTES = 200
 
 _RULE = re.compile(r"[-=+|:\s─-╿]*+")
 _UNDERLINE = re.compile(rf"(?=.*?[-=─━═]{{3}}){_RULE.pattern}")
 _NAME = re.compile(r"\S+")
+_FIELD = re.compile(r"\s*+(?:\w++ ?){1,3}+ *+: ")
 _WIDE_GAP = re.compile(r"\s{2,}")
 
 _DATE = r"\S++ ++\S++ ++(?:\d\d?:\d\d|\d{4})|\d{4}-\d\d-\d\d \d\d:[\d:.]++(?: [+-]\d{4})?"
@@ -67,27 +70,58 @@ def _layouts(lines: Lines) -> Iterator[Layout]:
     for pattern in () if is_numbered else _KNOWN_ROWS:
         yield Layout(lines.first - 1, list(pattern.groupindex), _line_by_line(partial(_groups, pattern)))
     for number in lines.numbers[:_MAX_LINES_BEFORE]:
-        heading = lines[number]
+        heading = re.sub("^#(?= )", " ", lines[number])
         is_underlined = _UNDERLINE.fullmatch(lines.bare(number + 1)) is not None
         for delimiter in ("\t", "│", "|", ",", ";"):
             split = _delimited(delimiter, heading)
             names = next(split([heading]))[1]
             if _are_names(names) and (delimiter != "|" or " | " not in heading or is_underlined):
                 yield Layout(number, _distinct(names), split)
-        words = heading.split()
-        is_titled = "  " in heading.strip() and sum(word.islower() for word in words) <= 1
-        # Any prose splits at spaces, so only a marked heading starts an aligned table.
-        if (heading.isupper() or is_underlined or is_titled) and _are_names(words):
+        if _is_heading(lines, number):
             names, cells_of = _aligned(heading, [lines[n] for n in lines.sample() if n > number + is_underlined])
             if len(names) > 1:
                 yield Layout(number, _distinct(names), _line_by_line(cells_of))
+
+
+def _is_heading(lines: Lines, number: int) -> bool:
+    """Any prose splits at spaces, so an aligned table needs a heading that stands out from the line below it."""
+    heading = lines[number]
+    words = heading.split()
+    below = lines.bare(number + 1)
+    is_titled = sum(word.islower() for word in words) <= 1 or _is_numeric(below) or len(_WIDE_GAP.findall(heading)) > 4
+    is_marked = heading.isupper() or _UNDERLINE.fullmatch(below) or ("  " in heading.strip() and is_titled)
+    return bool(is_marked) and _are_names(words) and not _FIELD.match(heading)
+
+
+def _is_numeric(text: str) -> bool:
+    return 2 * len(re.findall(r"(?<!\S)-?[\d.]++(?!\S)", text)) > len(text.split()) > 3
+
+
+def parts(lines: Lines) -> list[Lines]:
+    """Each table with its title, if the text has several with different headings over rows with numbers."""
+    if len(lines.numbers) > _MAX_SPLIT_LINES:
+        return []
+    wordy = {number for number, text in lines.numbered() if not re.search(r"\d", text)}
+    headings = [n for n in sorted(wordy) if n + 1 not in wordy and len(lines[n].split()) > 3 and _is_heading(lines, n)]
+    firsts = [next(same) for _, same in groupby(headings, key=lines.__getitem__)]
+    if not 2 <= len(firsts) <= _MAX_PARTS or firsts[0] > _MAX_LINES_BEFORE or 3 * len(wordy) > len(lines.numbers):
+        return []
+    starts = [lines.first, *(number - (number - 1 in wordy) for number in firsts[1:]), lines.last + 1]
+    return [lines.section(first, following - 1) for first, following in pairwise(starts)]
 
 
 def digest(lines: Lines, room_bytes: int) -> Shown | None:
     layout = None if lines.has_long_lines else find(lines)
     if not layout:
         return None
-    rows = []
+    rows: list[list[str]] = []
+    columns = [Column(name, among=len(layout.names)) for name in layout.names]
+
+    def add_rows() -> None:
+        for column, cells in zip(columns, zip(*rows, strict=True), strict=False):
+            column.add(cells)
+        rows.clear()
+
     others = list(range(lines.first, layout.heading))
     body = (text for _, text in lines.section(layout.heading + 1, lines.last).numbered())
     try:
@@ -96,15 +130,16 @@ def digest(lines: Lines, room_bytes: int) -> Shown | None:
                 others.append(layout.heading + offset)
             elif cells != layout.names and not _RULE.fullmatch("".join(cells)):
                 rows.append(cells)
+                if len(rows) == CHUNK_ROWS:
+                    add_rows()
     except csv.Error:
         return None  # a quote that is never closed
     others = [number for number in others if not _RULE.fullmatch(lines[number])]
     ends = sorted({*others[:_MAX_OTHER_LINES], *others[-_MAX_OTHER_LINES:]})
     rest = leading([f"{number}: {lines.excerpt(number, _LINE_BYTES)}" for number in ends], room_bytes // 6)
     rest = [f"[{counted(len(others), 'line')} besides the rows]", *rest] if others else []
-    columns = list(map(Column, layout.names, zip(*rows, strict=True)))
-    rows.clear()  # they can take tens of megabytes
-    shown = table.digest(columns, "row", room_bytes - size(joined(rest))) if columns else None
+    add_rows()
+    shown = table.digest(columns, "row", room_bytes - size(joined(rest))) if len(columns[0]) else None
     title = "a table" if layout.heading + offset == lines.last else f"a table up to line {layout.heading + offset:,}"
     return Shown(f"{title}: {shown.summary}", shown.body + joined(rest)) if shown else None
 
@@ -157,8 +192,11 @@ def _aligned(heading: str, sample: list[str]) -> tuple[list[str], Callable[[str]
             cuts.append(cut)
     is_ragged = any(2 * blanks(cut) < len(sample) for cut in cuts)
     if is_ragged:
-        return heading.split(), lambda text: text.split(None, len(spans) - 1) if heading.isupper() else []
+        is_sure = heading.isupper() or _is_numeric(sample[0])
+        return heading.split(), lambda text: text.split(None, len(spans) - 1) if is_sure else []
     bounds = list(pairwise([0, *cuts, None]))
+
+    is_numbered = 10 * sum(text.lstrip()[:1].isdigit() for text in sample) > 8 * len(sample)
 
     def split(text: str) -> list[str]:
         if all(text[cut : cut + 1] in ("", " ") for cut in cuts):
@@ -167,6 +205,7 @@ def _aligned(heading: str, sample: list[str]) -> tuple[list[str], Callable[[str]
         wide = _WIDE_GAP.split(text.strip())
         if len(wide) == len(bounds):
             return wide
-        return text.split(None, len(bounds) - 1) if len(bounds) == len(spans) and "  " in text else []
+        is_row = "  " in text and (text.lstrip()[:1].isdigit() or not is_numbered)
+        return text.split(None, len(bounds) - 1) if len(bounds) == len(spans) and is_row else []
 
     return [heading[start:end].strip() for start, end in bounds], split

@@ -55,7 +55,7 @@ def under_headings(lines: Lines, room_bytes: int) -> Shown | None:
     folders = [paragraph.split("\n") for paragraph in text.rstrip().split("\n\n")]
     if len(folders) < 3 or not all(_HEADING.fullmatch(heading) for heading, *_ in folders):
         return None
-    modes = Slot(Counter(mode for mode in _DETAILS.findall(text) if mode.startswith("-")))
+    modes = Slot(mode for mode in _DETAILS.findall(text) if mode.startswith("-"))
     rare_modes = {unusual.value for unusual in modes.unusual()}
     found = []
     for heading, *entries in folders:

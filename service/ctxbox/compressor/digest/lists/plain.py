@@ -1,5 +1,7 @@
 """Text in which each line says something of its own: prose, or a list of names or titles."""
 
+import re
+
 from ctxbox.base.text import head_and_tail, size
 from ctxbox.compressor.digest.factoring import joined, leading
 from ctxbox.compressor.digest.lines import Lines
@@ -12,16 +14,21 @@ _MAX_UNUSUAL_LINES = 5
 _LINE_BYTES = 200
 
 
+def unpadded(lines: Lines, room_bytes: int) -> Shown | None:
+    """The whole text, if it fits with one space between its words."""
+    if lines.has_long_lines or len(lines.numbers) > room_bytes or lines.size_bytes() > 5 * room_bytes:
+        return None
+    text = joined([re.sub(r"(?<=\S)\s++", " ", line).rstrip() for _, line in lines.numbered()])
+    return Shown("whole, without its padding", text) if size(text) <= room_bytes else None
+
+
 def digest(lines: Lines, templates: Templates, room_bytes: int) -> Shown | None:
-    """Whole if it fits without its padding. Otherwise both ends, and any unusual line. None for other text."""
+    """Both ends, and any unusual line. None for other text."""
     total = templates.count(*Signal) - templates.count(Signal.BLANK)
     own = templates.count(Signal.UNSORTED) + sum(template.count for template in templates.all if _is_plain(template))
     if 2 * own <= total or 200 * templates.count(*ERRORS, Signal.WARNING) >= total:
         return None
     text = joined([block for _, block in lines.blocks()])
-    is_small = len(text) <= 5 * room_bytes and not lines.has_long_lines
-    if is_small and size(squeezed := joined([" ".join(line.split()) for line in text.splitlines()])) <= room_bytes:
-        return Shown("whole, without its padding", squeezed)
     numbers = [*templates.numbers(*ERRORS, Signal.WARNING)][:_MAX_UNUSUAL_LINES]
     numbers += templates.unusual_lines(templates.all, _MAX_UNUSUAL_LINES)
     rows = leading([f"{number}: {lines.excerpt(number, _LINE_BYTES)}" for number in numbers], room_bytes // 5)

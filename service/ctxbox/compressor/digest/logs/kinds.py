@@ -72,7 +72,7 @@ class Kind:
 
     def _spread(self, others: list[Finding], room_bytes: int) -> str:
         """How the others divide: by the words that differ if those are few, or else by file. Empty if neither fits."""
-        variants = Slot(Counter(" ".join(self._differing(finding)) or "the same" for finding in others))
+        variants = Slot(" ".join(self._differing(finding)) or "the same" for finding in others)
         if 1 < len(variants.counts) <= min(FEW_VALUES, len(others) // 2):
             return f" ({variants.describe(max(room_bytes // 2, _FRAME_BYTES))})"
         files = Counter(re.sub(r":\d.*", "", finding.place) for finding in others)

@@ -52,9 +52,14 @@ _TITLES = {
 }
 
 
-def digest(lines: Lines, room_bytes: int, templates: Templates | None = None, *, thorough: bool = False) -> Shown:
-    """If `thorough`, it goes on until every kind of line is shown or the room is full."""
-    return _Log(lines, templates or Templates(lines), room_bytes, thorough=thorough).word()
+def digest(
+    lines: Lines, room_bytes: int, templates: Templates | None = None, *, thorough: bool = False, previewed: int = 0
+) -> Shown:
+    """If `thorough`, it goes on until every kind of line is shown or the room is full.
+
+    `previewed` is the last line that the reader would have seen without a digest. Those lines come before other ones.
+    """
+    return _Log(lines, templates or Templates(lines), room_bytes, thorough=thorough).word(previewed)
 
 
 def beside(part: Lines, room_bytes: int) -> str:
@@ -105,11 +110,13 @@ class _Log:
             and any(map(str.isalnum, lines.without_gutter(template.texts[0])))
         ]
 
-    def word(self) -> Shown:
+    def word(self, previewed: int) -> Shown:
         self._show_verdict()
         self._show_each_kind(self._share(0.95 if self._is_green else 0.75))
         if not self._is_green or self._thorough:
             others = self._by_interest()
+            opening = [template for template in self._others if template.numbers[0] <= previewed]
+            others = list(dict.fromkeys([*opening, *others]))
             self._show_other_lines(others[:4], self._page.used_bytes + 3 * _OTHER_LINE_BYTES)
             self._show_unusual_values(self._page.used_bytes + 4 * _OTHER_LINE_BYTES)
             self._list_the_others_of_each_kind()
@@ -249,11 +256,19 @@ class _Log:
         common = sorted(self._others, key=lambda template: -template.count)
         common = [template for template in common if template.count > _MAX_RARE_COUNT]
         odd_trouble, common_trouble = ([t for t in order if t.signal is Signal.MENTION] for order in (odd, common))
-        turns = zip_longest(common_trouble, odd, odd_trouble, common)
+        titles = [template for template in self._others if self._is_title(template.numbers[0])]
+        turns = zip_longest(common_trouble, odd, odd_trouble, common, titles)
         return list(dict.fromkeys(template for turn in turns for template in turn if template))
 
+    def _is_title(self, number: int) -> bool:
+        """Whether a line stands at the margin, after a gap."""
+        is_after_gap = number > self._lines.first and not self._lines.bare(number - 1).strip()
+        return is_after_gap and not indent(self._lines.bare(number))
+
     def _show_other_lines(self, templates: list[Template], up_to_bytes: int) -> None:
-        width_bytes = _LINE_WIDTHS[0] if len(self._others) <= 10 else _OTHER_LINE_BYTES
+        width_bytes = _OTHER_LINE_BYTES
+        if 0 < len(self._others) <= 10:
+            width_bytes = min(max(self._page.room_bytes // len(self._others), width_bytes), _LINE_WIDTHS[0])
         for template in templates[:_MAX_KINDS]:
             unseen = [number for number in template.numbers[:3] if number not in self._shown_lines]
             if template in self._shown_templates or not unseen:

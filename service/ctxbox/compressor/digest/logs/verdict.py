@@ -32,6 +32,7 @@ class Verdict:
         is_told = not set(ending[:2]).isdisjoint(self._counts)
         ending[1:] = [n for n in ending[1:] if self._templates.of(n).count <= _LAST_LINES and not is_told]
         failed = [number for number in self._numbers if self._has_failed(number) and self._lines.bare(number) != "FAIL"]
+        failed = list({self._lines.bare(number): number for number in failed}.values())
         last_of_each = list({self._templates.of(number): number for number in self._numbers}.values())
         verdicts = sorted(last_of_each)[: -_MAX_VERDICTS - 1 : -1]
         return list(
@@ -44,7 +45,10 @@ class Verdict:
         for number in self._numbers:
             by_template[self._templates.of(number)] += [number] if len(self._counts[number]) > 1 else []
         numbers = max(by_template.values(), key=len, default=[])
-        if len(numbers) < 2 or len(self._numbers) == _MAX_READ:
+        # A tally that only ever grows is a running total, which is not to be added up.
+        sizes = [sum(count for count, _ in self._counts[number]) for number in numbers]
+        is_running = len(sizes) > _MAX_VERDICTS and sizes == sorted(sizes) and sizes[0] < sizes[-1]
+        if len(numbers) < 2 or len(self._numbers) == _MAX_READ or is_running:
             return ""
         totals: Counter[str] = Counter()
         for number in numbers:
