@@ -5,6 +5,8 @@ The classes are plain ones, since importing `dataclasses` or `typing` would slow
 
 from __future__ import annotations
 
+from ctxbox.base.file_printers import WHOLE_PRINTERS
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping
@@ -165,14 +167,14 @@ class Dialect:
         return name in ("SessionStart", "SubagentStart", "PreCompact", "UserPromptSubmit")
 
     def about_to_read(self, event: Json) -> tuple[str, str] | None:
-        """For a call that has yet to run and may read files: its command and its path, either of which may be empty.
+        """For a call that is about to run and may read whole files: its command and its path, of which one is empty.
 
         The hook looks up the files that these name, and drops the event if there are none.
         """
         given = event.get("tool_input")
         if event.get("hook_event_name") == "PreToolUse" and isinstance(given, dict):
             match event.get("tool_name"):
-                case "Bash":
+                case "Bash" if _may_print_whole_files(str(given.get("command"))):
                     return str(given.get("command")), ""
                 case "Read":
                     return "", str(given.get("file_path"))
@@ -181,3 +183,7 @@ class Dialect:
     def can_warn(self, event: Json) -> bool:
         """Whether this event can show the user a message without adding to the session."""
         return self.warns and event.get("hook_event_name") in ("SessionStart", "UserPromptSubmit", "PostToolUse")
+
+
+def _may_print_whole_files(command: str) -> bool:
+    return not WHOLE_PRINTERS.isdisjoint(command.replace("&", " ").replace(";", " ").split())

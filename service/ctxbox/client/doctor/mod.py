@@ -17,7 +17,7 @@ _LINK = "folding"
 
 def check_mod(root: Path, agent: Agent, mod: Mod) -> CheckResult:
     if not is_project(str(root)):
-        return skipped(_LINK, f"nothing is folded in {root}, which is in no checkout; `ctxbox init` there allows it")
+        return skipped(_LINK, f"nothing is folded in {root}, which is neither a checkout nor wired")
     try:
         if not load_project_config(str(root)).fold:
             return skipped(_LINK, ".ctxbox.toml has fold = false")

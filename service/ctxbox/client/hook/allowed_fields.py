@@ -23,6 +23,14 @@ _TEXT_KEYS = ("stdout", "stderr", "text", "content", "result", "output", "llmCon
 _PATCH_HEADER = "*** "
 
 
+def is_of_use(dialect: Dialect, event: Json) -> bool:
+    """Whether the event is one that we act on. An agent may send any, as when an earlier release wired it."""
+    name = str(event.get("hook_event_name"))
+    if name == "PreToolUse":
+        return bool(dialect.about_to_read(event)) or dialect.needs_answer(event)
+    return name in EVENT_FIELDS or (name == "BeforeModel" and dialect.summary_in_request is not None)
+
+
 def event_fields(event: Json, dialect: Dialect) -> Json:
     """An event's own fields, without a call's arguments or result."""
     name = str(event.get("hook_event_name"))

@@ -4,11 +4,10 @@ import json
 import os
 import sys
 
-from ctxbox.agents.dialect import Dialect, Json
+from ctxbox.agents.dialect import Json
 from ctxbox.agents.table import DIALECTS
 from ctxbox.client.credentials import Login, load_login
 from ctxbox.client.hook import delivery
-from ctxbox.client.hook.allowed_fields import EVENT_FIELDS
 from ctxbox.client.hook.compactions import confirmed_event
 from ctxbox.client.hook.envelope import build_envelope, folder_of, line_to_spool, place_of
 from ctxbox.client.hook.markers import session_markers
@@ -24,8 +23,6 @@ from ctxbox.protocol.hooks import PROBE_KEY, Envelope
 def handle(agent: str, event: Json, *, borrowed: bool) -> str:
     """The agent's reply, if any. `borrowed` says that the event came through another agent's hooks."""
     dialect = DIALECTS[agent]
-    if not (PROBE_KEY in event or _is_of_use(dialect, event)):
-        return ""
     if event.get("hook_event_name") == "UserPromptSubmit":
         remove_old_claims()
     if opt_out_file(folder_of(event), os.environ.get(dialect.project_variable, "")):
@@ -50,14 +47,6 @@ def handle(agent: str, event: Json, *, borrowed: bool) -> str:
         print(f"ctxbox: {warning}", file=sys.stderr)
         return json.dumps({"systemMessage": f"ctxbox: {warning}"})
     return with_warning(dialect.completed_reply(reply or "", event), dialect, event)
-
-
-def _is_of_use(dialect: Dialect, event: Json) -> bool:
-    """Whether the event is one that we act on. An agent may send any, as when an earlier release wired it."""
-    name = str(event.get("hook_event_name"))
-    if name == "PreToolUse":
-        return bool(dialect.about_to_read(event)) or dialect.needs_answer(event)
-    return name in EVENT_FIELDS or (name == "BeforeModel" and dialect.summary_in_request is not None)
 
 
 def _consult(agent: str, event: Json, login: Login, spool: Spool) -> str | None:

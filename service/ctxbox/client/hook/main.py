@@ -9,9 +9,9 @@ from ctxbox.agents.dialect import GLOBAL_FLAG
 from ctxbox.agents.table import DIALECTS
 from ctxbox.agents.translation import translate
 from ctxbox.base.errors import CtxboxError, InvalidInputError
-from ctxbox.client.hook import twins
-from ctxbox.client.hook.handling import handle
+from ctxbox.client.hook.allowed_fields import is_of_use
 from ctxbox.client.hook.senders import has_own_hook, sender_of
+from ctxbox.protocol.hooks import PROBE_KEY
 
 MAX_EVENT_BYTES = 64 * 2**20
 USAGE = f"usage: ctxbox-hook {{{','.join(DIALECTS)}}} < EVENT\nAgents run this; `ctxbox init` sets it up."
@@ -42,9 +42,14 @@ def _answer(named: str, content: bytes, *, is_from_mod: bool = False) -> str:
             agent = named if is_from_mod else sender_of(named, event)
             if wording := DIALECTS[agent].wording:
                 event = translate(event, wording)
-            is_ours = agent == named or not has_own_hook(agent, event)
-            if is_ours and (is_from_mod or twins.is_first(named, content, is_global=GLOBAL_FLAG in sys.argv)):
-                reply = handle(agent, event, borrowed=agent != named)
+            is_wanted = PROBE_KEY in event or is_of_use(DIALECTS[agent], event)
+            if is_wanted and (agent == named or not has_own_hook(agent, event)):
+                # Most events before a call end above, and are spared these imports.
+                from ctxbox.client.hook.handling import handle
+                from ctxbox.client.hook.twins import is_first
+
+                if is_from_mod or is_first(named, content, is_global=GLOBAL_FLAG in sys.argv):
+                    reply = handle(agent, event, borrowed=agent != named)
     except Exception as error:
         cause = error if isinstance(error, CtxboxError) else type(error).__name__  # its text could quote the event
         print(f"ctxbox-hook: this event was not recorded ({cause})", file=sys.stderr)

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ctxbox.agents.table import DIALECTS
-from ctxbox.client.hook import transport  # noqa: F401 (loaded once here, and not by each background sender)
+from ctxbox.client.hook import handling, transport  # noqa: F401 (loaded before the first event, and only once)
 
 _EVENT_SECONDS = 10  # a backstop, like the timeout of a hook in the settings
 
