@@ -150,13 +150,13 @@ async def test_the_cause_of_a_failure_comes_before_what_was_not_mirrored(remote,
 
 async def test_the_file_tools_and_the_terminal_are_told_too(remote, shop):
     async with remote.bridge(shop) as client:
-        script = {"path": "src/a.py", "language": "shell", "code": "cat *.tmp > /dev/null; echo 1"}
+        script = {"path": "src/a.py", "language": "shell", "code": "e=tmp; cat *.$e > /dev/null; echo 1"}
         assert "debug.tmp" in text_of(await client.call_tool("ctx_execute_file", script))
         assert "Hidden" in text_of(await client.call_tool("ctx_execute_file", script | {"path": ".env"}))
         indexed = text_of(await client.call_tool("ctx_index", {"path": "."}))
         assert indexed.startswith("Indexed 3 files") and NOT_MIRRORED not in indexed
         assert (await run(client, "grep -Rs canary . | wc -l")).startswith("0\n")
-    done = remote.ctxbox("exec", "shell", cwd=shop, input="cd logs; cat app.log 2>&- | wc -l")
+    done = remote.ctxbox("exec", "shell", cwd=shop, input="d=logs; cat $d/app.log 2>&- | wc -l")
     assert (done.stdout, done.returncode) == ("0\n", 0) and "logs/app.log" in done.stderr
 
 
@@ -188,7 +188,7 @@ async def test_a_subfolder_obeys_its_checkouts_rules_and_has_git(user, remote, p
         ] == "/workspace\nFirst commit\n M a\n M ../top\n2\ntwo\n"
         assert f"{project}/top" in await run(client, "cat ../top | wc -l")
         assert await run(client, f"cat {project}/top") == "two\n"
-        assert ("ignores it: run.log." in await run(client, "cat *.log")) == is_mirrored
+        assert ("ignores it: run.log." in await run(client, "e=log; cat *.$e")) == is_mirrored
         assert await run(client, "cat run.log") == "ran\n"
 
 

@@ -53,18 +53,18 @@ async def test_ignored_files_travel_when_a_call_names_them_and_a_failure_says_ho
     files = {"a.log": "first", "b [1].log": "second", "notes/c.md": "the third is a walrus", "deps/d": "fourth"}
     commit_all(write(project, files | {".gitignore": "*.log\nnotes/\ndeps/\n"}))
     async with remote.bridge(project) as client:
-        assert "`include`" in await shell(client, "cat a.*")
+        assert "`include`" in await shell(client, "n=a; cat $n.*")
         assert await shell(client, "exit 1") == "Exit code 1."
         assert await shell(client, "cat a.log", include=["a.*"]) == "first"
         script = {"path": str(project / "b [1].log"), "language": "shell", "code": 'printf %s "$FILE_CONTENT"'}
         assert text_of(await client.call_tool("ctx_execute_file", script)) == "second"
         assert not (await client.call_tool("ctx_index", {"path": "notes"})).is_error
         assert "third" in text_of(await client.call_tool("ctx_search", {"queries": ["walrus"]}))
-        commands = [{"label": name, "command": f"cat {name}"} for name in ("a.log", "deps/*")]
+        commands = [{"label": name, "command": f"cat {name}"} for name in ("a.log", "$(echo deps)/d")]
         batch = text_of(await client.call_tool("ctx_batch_execute", {"commands": commands}))
         assert "first" in batch and "fourth" not in batch and "`include`" in batch
         for other in ("echo 2", "yes"):
-            commands = ["cat deps/* 2> /dev/null; true", other]
+            commands = ["d=deps; cat $d/d 2> /dev/null; true", other]
             batch = text_of(await client.call_tool("ctx_batch_execute", {"commands": commands}))
             assert "Not mirrored, because git ignores it: deps/d" in batch
         assert "at most 200" in await shell(client, "", include=["x"] * 201)
