@@ -1,12 +1,12 @@
 """OpenAI's Codex CLI."""
 
 import json
-import os
 import re
 
 from ctxbox import shell
 from ctxbox.agents import common_hooks, launching
 from ctxbox.agents.codex import DIALECT, archiving, gateway, trust
+from ctxbox.agents.codex.home import codex_home
 from ctxbox.agents.contract import (
     Abilities,
     Agent,
@@ -144,7 +144,7 @@ def _archive_hooks(programs: Programs) -> tuple[Item, ...]:
     return tuple(Item(("hooks", event), group, is_ours, "hooks", name="archive") for event, group in groups.items())
 
 
-_USER_FOLDER = os.environ.get("CODEX_HOME") or "~/.codex"
+_USER_FOLDER = codex_home(user_home="~")
 _USER_PATHS = {".codex/config.toml": "config.toml", ".codex/hooks.json": "hooks.json"}
 _SETTINGS = (".codex/config.toml", f"{_USER_FOLDER}/config.toml")
 

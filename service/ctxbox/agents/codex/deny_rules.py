@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
+from ctxbox.agents.codex.home import codex_home
 from ctxbox.agents.deny_rules import Anchors, DenyRules, PatternList, denied_path, program_data
 from ctxbox.base.settings_files import parse_toml, setting, strings
 
@@ -17,7 +18,7 @@ _PROJECT_KEYS = (":workspace_roots", ":project_roots")
 
 
 def _user_config(home: str, environment: Mapping[str, str]) -> list[str]:
-    folder = environment.get("CODEX_HOME") or f"{home}/.codex"
+    folder = codex_home(environment, home)
     try:
         profiles = sorted(name for name in os.listdir(folder) if name.endswith(".config.toml"))
     except OSError:

@@ -40,7 +40,7 @@ def route(command: Command) -> Route:
     for flag in _ELSEWHERE:
         if any(word.partition("=")[0] == flag for word in words):
             raise CannotWrapError(f"with {flag}, the model's address cannot be told from Codex's config")
-    home = codex_home(environment)
+    home = Path(codex_home(environment))
     # A project's own config cannot name a provider.
     config = _read(_SYSTEM_FOLDER / "config.toml") | _read(home / "config.toml")
     own_words = words[program + 1 :]

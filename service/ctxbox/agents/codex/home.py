@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 
 
-def codex_home(environment: Mapping[str, str] = os.environ) -> Path:
-    return Path(environment.get("CODEX_HOME") or Path.home() / ".codex")
+def codex_home(environment: Mapping[str, str] = os.environ, user_home: str = "") -> str:
+    """`user_home` is this user's home folder, unless another is given."""
+    return environment.get("CODEX_HOME") or f"{user_home or os.path.expanduser('~')}/.codex"

@@ -34,7 +34,7 @@ class TranscriptFiles:
 
 
 def transcript_folders() -> list[Path]:
-    home = codex_home()
+    home = Path(codex_home())
     return [home / name for name in _FOLDERS]
 
 

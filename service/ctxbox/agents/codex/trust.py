@@ -8,7 +8,7 @@ from ctxbox.agents.codex.home import codex_home
 
 def untrusted_hooks(root: Path) -> str:
     """Says so if Codex's config records trust for no hook of this project, or of this folder of the user's."""
-    home = codex_home()
+    home = Path(codex_home())
     try:
         state = tomllib.loads((home / "config.toml").read_text(encoding="utf-8-sig"))["hooks"]["state"]
         trusted = [key for key, entry in state.items() if entry.get("trusted_hash")]
