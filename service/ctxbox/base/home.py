@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Mapping
 
 
 def home() -> str:
@@ -13,8 +14,13 @@ def home() -> str:
     elif sys.platform == "darwin":
         base = os.path.expanduser("~/Library/Application Support")
     else:
-        base = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+        base = config_home()
     return os.path.join(base, "ctxbox")
+
+
+def config_home(environment: Mapping[str, str] = os.environ, user_home: str = "") -> str:
+    """Where programs keep a user's settings by the XDG rules. `user_home` is this user's, unless another is given."""
+    return environment.get("XDG_CONFIG_HOME") or f"{user_home or os.path.expanduser('~')}/.config"
 
 
 def write_private(path: str, content: bytes) -> None:

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ctxbox.base.home import config_home
 from ctxbox.base.small_files import read_bytes
 from ctxbox.base.stamps import read_text
 from ctxbox.git.config import settings_in
@@ -34,7 +35,7 @@ def git_program() -> str:
 
 
 def user_folder() -> str:
-    return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git")
+    return os.path.join(config_home(), "git")
 
 
 def settings_of(git_folder: str, common_folder: str) -> Settings:

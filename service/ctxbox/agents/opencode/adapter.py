@@ -28,6 +28,7 @@ from ctxbox.agents.dialect import SERVER_NAME
 from ctxbox.agents.fields import mapping, mappings, text
 from ctxbox.agents.limits import Limit, Limits
 from ctxbox.agents.opencode import DIALECT, gateway
+from ctxbox.base.home import config_home
 from ctxbox.base.text import size
 from ctxbox.sessions import observations as seen
 
@@ -101,7 +102,7 @@ def _files(programs: Programs, plugin_path: str, rules_path: str) -> tuple[Wired
     )
 
 
-_USER_FOLDER = f"{os.environ.get('XDG_CONFIG_HOME') or '~/.config'}/opencode"
+_USER_FOLDER = f"{config_home(user_home='~')}/opencode"
 
 AGENT = Agent(
     title="OpenCode",

@@ -6,6 +6,7 @@ import re
 import sys
 
 from ctxbox.agents.deny_rules import Anchors, DenyRules, PatternList, program_data
+from ctxbox.base.home import config_home
 from ctxbox.base.path_patterns import rebased
 from ctxbox.base.settings_files import parse_json, setting
 
@@ -18,7 +19,7 @@ _MOST_INNER_STARS = 4  # each doubles the patterns; in a longer wildcard, the re
 
 
 def _user_config(home: str, environment: Mapping[str, str]) -> list[str]:
-    folder = environment.get("XDG_CONFIG_HOME") or f"{home}/.config"
+    folder = config_home(environment, home)
     files = [f"{folder}/opencode/{name}" for name in ("config.json", *_NAMES)]
     if extra_folder := environment.get("OPENCODE_CONFIG_DIR"):
         files += [f"{extra_folder}/{name}" for name in _NAMES]
