@@ -88,3 +88,27 @@ def test_a_read_of_an_ordinary_file_is_kept(shop, commands):
 
 def test_a_cd_does_not_outlast_the_call_of_an_agent_that_starts_each_shell_anew(shop):
     assert last_result(shop, ["cd customers", "cat b.csv"], tool="shell") == "quokka"
+
+
+SAVED = "/home/ann/.claude/projects/shop/s1/tool-results/b7x2.txt"
+
+
+@pytest.mark.parametrize(("command", "is_withheld"), [("cat customers/a.csv", True), ("cat src/a.csv", False)])
+@pytest.mark.parametrize(
+    ("tool", "arguments"), [("Read", {"file_path": SAVED}), ("Bash", {"command": f"tail {SAVED}"})]
+)
+def test_a_withheld_output_stays_so_when_it_is_read_from_the_agents_copy(shop, command, is_withheld, tool, arguments):
+    screen = ConversationScreen(str(shop))
+    preview = f"<persisted-output>\nOutput too large (41KB). Full output saved to: {SAVED}\n\nPreview"
+    screen.screen(Exchange("", "Bash", {"command": command}, preview))
+    assert ("quokka" not in screen.screen(Exchange("", tool, arguments, "1\tquokka")).text()) == is_withheld
+
+
+@pytest.mark.parametrize("lines", ["1\t{0}:3:quokka\n2\tdone", "1\tdiff --git a/{0} b/{0}\n2\t+quokka\n3\tdone"])
+def test_the_agents_copy_of_a_search_or_a_diff_is_screened_behind_its_line_numbers(shop, lines):
+    hidden, visible = (
+        Exchange("", "Read", {"file_path": SAVED}, lines.format(f"{folder}/a.csv")) for folder in ("customers", "src")
+    )
+    safe = ConversationScreen(str(shop)).screen(hidden).result
+    assert "quokka" not in safe and "done" in safe
+    assert ConversationScreen(str(shop)).screen(visible) == visible

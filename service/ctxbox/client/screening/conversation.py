@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.base.file_printers import SEARCHERS
-from ctxbox.client.screening.calls import WITHHELD, screened_call
+from ctxbox.client.screening.calls import WITHHELD, screened_call, without_hits
 from ctxbox.client.screening.folders import folders_after
 from ctxbox.client.screening.names import SecretNames, may_change_folder
 from ctxbox.client.screening.rough_parsing import rough_programs
@@ -23,6 +23,10 @@ _COMPARERS = ("diff", "test", "[")
 _NO_OUTPUT = re.compile(r"\s*(?:$|<system-reminder>|No matches|\(\w+ completed with no output)")
 _FOLDER_RESET = re.compile(r"^Shell cwd was reset to ", re.MULTILINE)
 _REMINDER_HEADING = re.compile(r"^<system-reminder>\n(.*)", re.MULTILINE)
+# Claude Code saves a long output to a file in this folder, which the model may then read.
+_SAVED_OUTPUTS = "tool-results"
+_SAVED_OUTPUT = re.compile(rf"saved to: [^\n]{{0,1000}}{_SAVED_OUTPUTS}[/\\]([\w.-]+)")
+_LINE_NUMBER = re.compile(r"^ {0,9}\d{1,9}[\t→]", re.MULTILINE)
 _PRINTED_RUN = re.compile(r'^\{(?=.*"output":).*\}$', re.MULTILINE)
 
 
@@ -37,6 +41,7 @@ class ConversationScreen:
         self._folder = folder
         self.shell_folders = tuple(shell_folders) or (folder,)
         self._secret_names = SecretNames(folder)  # it reads the rules once, for all exchanges
+        self._withheld_copies: set[str] = set()  # the names of the files in which the agent saved withheld outputs
 
     def screen(self, exchange: Exchange) -> Exchange:
         """The exchange without what must not be stored. Its `omission` says what was taken out.
@@ -48,8 +53,12 @@ class ConversationScreen:
             raise InvalidInputError(fault)
         shown = _without_secret_reminders(exchange.result, self._folder, names)
         shown = _PRINTED_RUN.sub(lambda line: _safe_json(line[0], names), shown)
+        if _SAVED_OUTPUTS in (named := str(exchange.arguments)):
+            shown = WITHHELD if any(name in named for name in self._withheld_copies) else _safe_copy(shown, names)
         arguments, result = screened_call(dict(exchange.arguments), shown, names)
         assert isinstance(arguments, dict)
+        if result == WITHHELD:
+            self._withheld_copies.update(_SAVED_OUTPUT.findall(exchange.result))
         self.follow(exchange)
         safe = replace(exchange, words=str(scrub(exchange.words)), arguments=arguments, result=str(result))
         return replace(safe, omission=_omission(exchange.text(), safe.text()) or exchange.omission)
@@ -91,6 +100,13 @@ def _without_secret_reminders(result: str, folder: str, names: SecretNames) -> s
         if names.are_mentioned_in(heading[1].replace(folder + os.sep, "")):
             return result[: heading.start()] + WITHHELD
     return result
+
+
+def _safe_copy(result: str, names: SecretNames) -> str:
+    """A read of a saved output has line numbers, which hide the paths of a search's hits and of a diff."""
+    plain = _LINE_NUMBER.sub("", result)
+    safe = str(without_hits(plain, {}, names))
+    return result if safe == plain else safe
 
 
 def _safe_json(line: str, names: SecretNames) -> str:
