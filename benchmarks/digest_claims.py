@@ -11,6 +11,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import takewhile
 
 from benchmarks.digest_needs import COLOUR
 
@@ -22,6 +23,7 @@ RANGE = re.compile(r"(-?[\d.]+) to (-?[\d.]+)(?:, |$)")
 TABLE = re.compile(r"\[.*?([\d,]+) (?:row|record)s?, (each|only some) listed\]")
 FAILED = re.compile(r"\[([\d,]+) marked as failed")
 GROUP = re.compile(r"\[×([\d,]+) with ")
+AFTER_LIST = re.compile(r"\[(?:\d+ lines? besides|not shown: |lines \d)")
 
 Claim = tuple[str, bool]  # what was said, and whether it is true
 
@@ -64,7 +66,7 @@ def table_claims(rows: list[str], text: str) -> Iterator[Claim]:
     columns = csv_columns(text) if "; a table: " in rows[0] else {}
     if columns:
         yield rows[0], number(total) == len(next(iter(columns.values())))
-    decoded = " ".join(html.unescape(re.sub(r"\\[nrt]", " ", text)).replace("\\", "").split())
+    decoded = " ".join(html.unescape(re.sub(r"(?<!\\)\\[nrt]", " ", text)).replace("\\", "").split())
     for row in section(rows, "[values by column]"):
         name, _, summary = row.partition(": ")
         if name in columns:
@@ -78,16 +80,15 @@ def table_claims(rows: list[str], text: str) -> Iterator[Claim]:
 def listed(rows: list[str]) -> int:
     """How many items stand under the heading `[every …]`. It is -1 if a group's own count is wrong."""
     start = next(index for index, row in enumerate(rows) if row.startswith("[every "))
-    groups = [[-1, 0]]
-    for row in rows[start + 1 :]:
+    body = list(takewhile(lambda row: not AFTER_LIST.match(row), rows[start + 1 :]))
+    groups = [[-1, 0]]  # for each, the count that it claims and the items that were found
+    for row in body:
         if group := GROUP.match(row):
             groups.append([number(group[1]), 0])
-        elif re.match(r"\[(?:\d+ lines? besides|not shown: |lines \d)", row):
-            break
         elif not row.startswith("[columns: "):
-            is_one = any(" | " in other for other in rows[start + 1 : start + 2])
+            is_one_item = " | " in body[0] or (len(body) > 2 and len(groups) == 1)  # short ones share a line
             shared = sum(braces.count(", ") for braces in re.findall(r"[/\\:]\{[^{}]*\}", row))
-            groups[-1][1] += 1 if is_one or (len(rows) > start + 3 and not groups[1:]) else row.count("; ") + 1 + shared
+            groups[-1][1] += 1 if is_one_item else row.count("; ") + 1 + shared
     if any(said not in (-1, found) and found for said, found in groups):
         return -1
     failed = [number(match[1]) for match in map(FAILED.match, rows) if match and "other" in rows[start]]

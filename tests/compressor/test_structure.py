@@ -33,6 +33,28 @@ def test_a_remark_between_numbered_rows_is_no_row():
     assert "400 rows" in compress_output("\n".join(["  PID  OWNER           SIZE  STATE", *rows]))
 
 
+def test_numbers_that_do_not_stand_under_their_names_keep_their_columns():
+    rows = "".join(f"{word(n):<8} {n % 9:>3} {n % 60:>3} {n % 4:>3} {n:>4}\n" for n in range(400))
+    assert "<written_bytes>: 0 to 59" in compress_output(f"name  <read_bytes> <written_bytes> <waits> <age>\n{rows}")
+
+
+def test_a_number_that_repeats_another_column_leaves_room_for_the_message():
+    issues = [
+        {"rule": f"shop:{word(n) * 30}", "level": f"L{n}", "file": f"{'lib/' * 20}{n}.c", "line": n, "startLine": n}
+        | {"message": f"The {word(n)} branch is empty", "url": f"https://ci.test/{'x' * 300}"}
+        for n in range(20)
+    ]
+    digest = compress_output(json.dumps(issues))
+    assert all(issue["message"] in digest for issue in issues) and "| startLine" not in digest
+
+
+@pytest.mark.parametrize("failures", [0, 1])
+def test_a_json_report_is_its_tally_only_if_nothing_failed(failures):
+    tests = [{"title": f"adds up {word(n)}"} for n in range(400)]
+    digest = compress_output(json.dumps({"stats": {"tests": 400, "passes": 399, "failures": failures}, "all": tests}))
+    assert "stats.passes: 399" in digest and ("adds up" in digest) == bool(failures)
+
+
 def test_a_padded_text_is_whole_if_it_fits_without_the_padding():
     lines = [f"{word(n)} limit:{' ' * 60}{n} {'units ' * (n % 3)}" for n in range(130)]
     assert compress_output("\n".join(lines)).splitlines()[1:] == [" ".join(line.split()) for line in lines]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
+from operator import contains, eq
 
 from ctxbox.base.text import clean, shorten
 from ctxbox.compressor.digest.slots import Slot
@@ -122,6 +123,5 @@ def most_telling(columns: list[Column]) -> list[Column]:
 
 
 def _repeats(column: Column, earlier: Column) -> bool:
-    if len(column.slot.counts) != len(earlier.slot.counts) or column.slot.amounts:
-        return False
-    return all(cell in other for cell, other in zip(column, earlier, strict=True))
+    is_same = eq if column.slot.amounts else contains
+    return len(column.slot.counts) == len(earlier.slot.counts) and all(map(is_same, earlier, column))

@@ -90,6 +90,8 @@ def digest(value: Any, kind: str, room_bytes: int) -> Shown:
     names = sorted(tables, key=lambda name: _worth(tables[name]), reverse=True)
     fields_bytes = min(room_bytes // 4, ENOUGH_BYTES // 3) if names else room_bytes
     body = joined(_fields(document.fields, fields_bytes))
+    if _tests_passed(document.fields) and not any(map(table.failed_rows, tables.values())):
+        return Shown(title, joined([*_fields(document.fields, _GREEN_BYTES), "[its tests: not shown]"]))
     unshown = []
     for index, name in enumerate(names):
         left_bytes = room_bytes - size(body) - 300
@@ -140,6 +142,13 @@ def _fields(fields: dict[str, str], room_bytes: int) -> list[str]:
     kept = set(leading(by_depth, room_bytes - 40))
     more = [f"[{counted(len(rows) - len(kept), 'more field')}]"] if len(kept) < len(rows) else []
     return [row for row in rows if row in kept] + more
+
+
+def _tests_passed(fields: dict[str, str]) -> bool:
+    """Whether a report's own tally has tests and passes, and no failures."""
+    counts = {path.lower(): value for path, value in fields.items() if value.isdecimal()}
+    failures = {value for path, value in counts.items() if "fail" in path or "error" in path}
+    return failures == {"0"} and all(any(word in path for path in counts) for word in ("test", "pass"))
 
 
 def _table_of_tests(tables: dict[str, list[Column]]) -> str:

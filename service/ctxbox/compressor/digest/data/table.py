@@ -168,7 +168,8 @@ def _unusual_rows(ranked: list[Column], untold: list[Column], known: set[int], r
             rows.setdefault(row, {})[column] = None
     lines = []
     for row in [row for row in rows if row not in known][:_MAX_UNUSUAL_ROWS]:
-        why = [f"{column.name}: {cut(column[row], _COLUMN_BYTES)}" for column in rows[row]][:4]
+        why = [f"{column.name}: {cut(column[row], _COLUMN_BYTES)}" for column in rows[row]]
+        why = leading(why, 2 * _COLUMN_BYTES)
         names = [column for column in _key_first(ranked) if column[row]][:3]
         what = " | ".join(_cell(column, row) for column in names if column not in rows[row])
         lines.append(" in ".join(filter(None, [", ".join(why), what])))

@@ -191,8 +191,10 @@ def _aligned(heading: str, sample: list[str]) -> tuple[list[str], Callable[[str]
         if not is_one_name:
             cuts.append(cut)
     is_ragged = any(2 * blanks(cut) < len(sample) for cut in cuts)
-    if is_ragged:
-        is_sure = heading.isupper() or _is_numeric(sample[0])
+    has_word_for_each = 10 * sum(len(text.split()) == len(spans) for text in sample) > 8 * len(sample)
+    is_numeric = has_word_for_each and any(map(_is_numeric, sample[:3]))
+    if is_ragged or is_numeric:
+        is_sure = heading.isupper() or is_numeric
         return heading.split(), lambda text: text.split(None, len(spans) - 1) if is_sure else []
     bounds = list(pairwise([0, *cuts, None]))
 
