@@ -112,3 +112,13 @@ def test_no_file_is_uploaded_from_home_or_from_outside_a_checkout(kind, teammate
     teammate.run("ctxbox", "init", "--agent", "cursor")
     assert "total 42" in agent.run("Add up", SUM, Say("Done."))[-1] and mirrors_of(server, user).exists()
     assert "window" in teammate.run("ctxbox", "fold", input=start).stdout
+
+
+def test_opencodes_plugin_for_every_project_leaves_a_wired_one_to_its_own(teammate, bun):
+    teammate.run("ctxbox", "init", "--global", "--agent", "opencode")
+    plugin = json.dumps(str(teammate.home / ".config/opencode/plugins/ctxbox.js"))
+    folder = json.dumps(str(teammate.project / "src"))
+    script = f"console.log(Object.keys(await (await import({plugin})).default.server({{ directory: {folder} }})))"
+    assert "chat.message" in teammate.run(bun, "--no-install", "-e", script, DO_NOT_TRACK="1").stdout
+    teammate.run("ctxbox", "init", "--agent", "opencode")
+    assert teammate.run(bun, "--no-install", "-e", script, DO_NOT_TRACK="1").stdout == "[]\n"
