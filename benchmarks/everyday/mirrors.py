@@ -28,6 +28,7 @@ async def _later_calls(desk, project):
     count = git(project, "ls-files").count("\n")
     user = desk.mirroring_user
     async with user.bridge(project) as big, user.bridge(tiny) as small:
+        await script(big, "git log -1", "commit")()  # so that no history is still travelling in the background
         unchanged = [script(client, f"head -1 {NOTES}", "Order 0") for client in (big, small)]
         ours, theirs = await desk.medians(*unchanged, warm_ups=2)
         yield Row(f"A call in an unchanged mirror of {count:,} files", ours, "A mirror of one file", theirs, 60, 1.5)

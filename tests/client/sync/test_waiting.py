@@ -12,7 +12,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from ctxbox.client.sync import transfer
+from ctxbox.base.errors import InvalidInputError
+from ctxbox.client.sync import transfer, upload, walk
 from tests.support.mirrors import Laptop, contents, mirrors_of
 from tests.support.projects import commit_all, git, write
 from tests.support.relay import Relay
@@ -81,6 +82,30 @@ async def test_a_slow_sync_outlasts_its_call_which_says_how_far_it_is_and_is_sen
         (head,) = eventually(lambda: list(mirrors_of(server, remote).glob("*/head")))
         assert text_of(await client.call_tool("ctx_execute", script | {"timeout": 30_000})) == "one"
     assert len(json.loads(head.read_text())["versions"]) == 1
+
+
+def test_exec_gives_up_on_a_slow_sync_at_its_timeout(server, project):
+    remote = server.user(roots=[])
+    write(project, {"a": "one"})
+    mirrors_of(server, remote).mkdir(parents=True)
+    with open(mirrors_of(server, remote) / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        result = remote.ctxbox("exec", "shell", "--timeout", 1000, cwd=project, input="cat a")
+    assert result.returncode == 75 and "Run it again" in result.stderr
+    assert remote.ctxbox("exec", "shell", cwd=project, input="cat a").stdout == "one"
+
+
+def test_a_refusal_that_comes_after_heartbeats_still_names_its_cause(laptop, project, monkeypatch):
+    monkeypatch.setattr(walk, "check_path", lambda path: None)
+    monkeypatch.setattr(upload, "check_path", lambda path: None)
+    (project / ("d/" * 101)).mkdir(parents=True)
+    laptop.mirrors.mkdir(parents=True)
+    with open(laptop.mirrors / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        threading.Timer(6, fcntl.flock, [lock, fcntl.LOCK_UN]).start()
+        with pytest.raises(InvalidInputError, match="100 levels"):
+            laptop.sync()
+    assert len(laptop.sent) == 1
 
 
 def test_an_agent_that_is_suspended_in_mid_sync_keeps_no_other_waiting(server, project):

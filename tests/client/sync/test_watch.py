@@ -103,7 +103,7 @@ def change_at_random(chance, project, outside):
             subprocess.run(["git", *identity, *command.split()], cwd=project, capture_output=True, check=False)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "3"))))
+@pytest.mark.parametrize("seed", range(3))
 def test_after_any_change_a_watched_mirror_equals_a_walked_one(laptop_at, project, tmp_path, monkeypatch, seed):
     chance = random.Random(seed)
     commit_all(write(project, TREE))

@@ -11,6 +11,8 @@ import click
 from ctxbox.base.decoding import decode
 from ctxbox.client.http.connection import Server, require_login, workspace_headers
 from ctxbox.client.progress import say
+from ctxbox.client.sync.leaving import exit_at_once
+from ctxbox.client.sync.progress import StillSyncingError
 from ctxbox.client.sync.workspaces import Workspaces
 from ctxbox.config.opting_out import refuse_if_opted_out
 from ctxbox.git.project import checkout_root
@@ -44,7 +46,11 @@ def command(language: str, file: IO[bytes], include: tuple[str, ...], network: b
             return Demand.from_json(result.get("demand"))
 
         wait_seconds = timeout / 1000 if timeout else math.inf
-        Workspaces(server, folder).call(send, script=code, include=include, report=say, wait_seconds=wait_seconds)
+        try:
+            Workspaces(server, folder).call(send, script=code, include=include, report=say, wait_seconds=wait_seconds)
+        except StillSyncingError as error:
+            say(str(error))
+            exit_at_once(_EXIT_CODES["busy"])
     click.echo(base64.b64decode(result["stdout_base64"]), nl=False)
     for words in filter(None, (result["stderr"], result["cause"])):
         say(words)

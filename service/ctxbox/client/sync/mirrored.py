@@ -1,5 +1,6 @@
 """Runs one folder's syncs, one at a time, and lets a call stop waiting for a sync that then goes on."""
 
+import math
 import threading
 import time
 from collections.abc import Sequence
@@ -72,7 +73,10 @@ class Mirrored:
                 request.report(words)
 
         arguments = (replace(request, report=report), outcome)
-        threading.Thread(target=self._sync_and_unlock, args=arguments, daemon=True).start()
+        if deadline == math.inf:
+            self._sync_and_unlock(*arguments)
+        else:
+            threading.Thread(target=self._sync_and_unlock, args=arguments, daemon=True).start()
         if not wait([outcome], _seconds_until(deadline)).done:
             is_awaited = False
             raise self._still_syncing()
