@@ -1,4 +1,4 @@
-# Settings go in .env beside this file; docs/reference.md lists them.
+# Settings go in .env beside this file; docs/reference/settings.md lists them.
 services:
   # Runs once: makes the database's password on the first start.
   secrets:

@@ -1,14 +1,14 @@
-# docs/kubernetes.md explains these.
+# docs/running/kubernetes.md says how to install the chart.
 
 image:
   registry: "" # as given to scripts/push-images
   tag: "" # as it printed
-  pullSecrets: []
+  pullSecrets: [] # the names of Secrets
 
 # Empty for all. Shell and Python are always there.
 languages: []
 
-# The server's settings, as in docs/reference.md.
+# The server's settings, as in docs/reference/settings.md. Totals, such as the pool's size, are for each node.
 settings:
   CTXBOX_POOL_SIZE: 64 # a kubelet usually takes 110 pods
 
@@ -27,10 +27,12 @@ resources:
 stateDir: /var/lib/ctxbox
 
 sandbox:
+  # A RuntimeClass for sandboxes, such as one for crun. gVisor is untested here, and needs --host-uds=open.
   runtimeClass: ""
   # True if that class makes no network interface. Each pod then starts without the container that deletes it.
   runtimeClassHasNoNetwork: false
 
+# A cloud's load balancer must end TLS. Add its name to settings.CTXBOX_ALLOWED_HOSTS.
 service:
   type: ClusterIP
   annotations: {}
@@ -38,6 +40,8 @@ service:
 # How long a server that is told to go still takes requests. A cloud's load balancer may need 30 or more to notice.
 shutdownNoticeSeconds: 5
 
+# An nginx controller needs annotations for its body size, buffering and timeouts. An AWS load balancer needs
+# alb.ingress.kubernetes.io/healthcheck-path: /healthz.
 ingress:
   enabled: false
   host: ""
@@ -70,4 +74,5 @@ extraSecret: ""
 
 peers:
   # A Secret with a self-signed tls.crt and its tls.key, by which servers know each other. Empty has Helm make one.
+  # That lasts ten years. With `helm template`, give your own, and your own Postgres: it would make new secrets each time.
   existingSecret: ""

@@ -1,4 +1,4 @@
-"""tests/stack/test_examples.py runs the shell examples."""
+"""tests/stack/test_examples.py runs the shell examples, and tests/server/test_quickstart.py the quickstart."""
 
 import re
 import tomllib
@@ -18,7 +18,7 @@ from scripts.reference import generated_files
 from tests.support.docs import PAGES, examples
 from tests.support.server import REPOSITORY
 
-REFERENCE = (REPOSITORY / "docs" / "reference.md").read_text()
+REFERENCE = REPOSITORY / "docs" / "reference"
 
 
 def anchors(page):
@@ -54,21 +54,32 @@ def test_every_key_of_the_config_has_an_example():
 
 def test_the_reference_has_every_route_and_no_other():
     served = {route.path.replace("{id}", "ID") for route in ROUTES if route.path.startswith("/v1/")}
-    assert set(re.findall(r"/v1/[\w/]+", REFERENCE)) == served
+    assert set(re.findall(r"/v1/[\w/]+", (REFERENCE / "routes.md").read_text())) == served
 
 
 def test_codex_passes_every_client_setting_on_to_the_bridge():
-    table = REFERENCE.partition("## Client settings")[2].partition("\n## ")[0]
+    table = (REFERENCE / "settings.md").read_text().partition("## The client's settings")[2].partition("\n## ")[0]
     settings = set(re.findall(r"`([A-Z_]+)`", table))
     (server,) = load_agent("codex").configs(Programs())[0].entries
     assert "CTXBOX_URL" in settings and settings - set(server.value["env_vars"]) == set()
 
 
-def test_the_reference_has_every_command_and_every_argument_of_every_tool():
-    assert [name for name in main.list_commands(None) if f"| `ctxbox {name}" not in REFERENCE] == []
-    for tool in TOOLS:
-        row = re.search(rf"^\| `{tool.name}` \|(.*?)\|", REFERENCE, re.MULTILINE)[1]
-        assert all(re.search(rf"`{name}\??`", row) for name in tool.arguments.model_fields), tool.name
+def test_every_page_that_the_code_names_exists():
+    files = [REPOSITORY / "compose.yaml", *REPOSITORY.glob("scripts/*"), *REPOSITORY.glob("chart/**/*")]
+    files += REPOSITORY.glob("service/**/*.py")
+    named = {page for file in files if file.is_file() for page in re.findall(r"docs/[\w/]+\.md", file.read_text())}
+    assert named and [page for page in named if not (REPOSITORY / page).is_file()] == []
+
+
+def test_every_file_that_the_architecture_names_exists():
+    files = [str(file) for top in ("service", "images", "migrations", "tests", "chart") for file in _below(top)]
+    named = re.findall(r"`([\w/]+(?:/|\.py|\.json))`", (REPOSITORY / "docs" / "architecture.md").read_text())
+    missing = [name for name in named if not any(file.endswith("/" + name.rstrip("/")) for file in files)]
+    assert named and missing == []
+
+
+def _below(top):
+    return [REPOSITORY / top, *(REPOSITORY / top).rglob("*")]
 
 
 def flags_by_command(command=main, path="ctxbox"):

@@ -163,7 +163,7 @@ async def test_aliases_work_and_an_unknown_language_gets_the_list(user, project)
 
 @pytest.fixture(scope="module")
 def node_user(postgres_url, template, root, tmp_path_factory, server):
-    """Follows the recipe in docs/images.md, to make images without Bun."""
+    """Follows the recipe in docs/running/operations.md, to make images without Bun."""
     images = {language: f"ctxbox-test-{uuid.uuid4().hex[:8]}" for language in ("javascript", "typescript")}
     for language, image in images.items():
         docker("build", "-t", image, "-", input=f"FROM {recipe(language).tag}\nRUN rm /opt/bun/bin/bun")

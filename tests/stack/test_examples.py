@@ -15,7 +15,8 @@ from tests.support.stack import DOMAIN
 
 # The stack was itself made by the first, and this run by the second; test_install.py installs from a git URL.
 RUN_ELSEWHERE = re.compile(r"^(\w+=\S+ )?(scripts/up|scripts/test|pipx install)\b.*", re.MULTILINE)
-FOR_COMPOSE = [(page, text) for page, text in examples("sh") if page != "kubernetes.md"]  # tests/cluster has that one
+OTHER_PAGES = ("kubernetes.md", "quickstart.md")  # the first needs a cluster, and the second has a test of its own
+FOR_COMPOSE = [(page, text) for page, text in examples("sh") if page not in OTHER_PAGES]
 BLOCKS = [(page, script) for page, text in FOR_COMPOSE if (script := RUN_ELSEWHERE.sub("", text).strip())]
 
 

@@ -1,4 +1,8 @@
-"""The config entries that start our two programs."""
+"""The config entries that start our two programs.
+
+Claude Code and Copilot could start a hook without a shell. We do not use that form, because a missing program would
+then be an error, and Copilot refuses a call whose hook fails.
+"""
 
 import re
 from collections.abc import Callable, Mapping

@@ -2,6 +2,11 @@
 
 A project keeps the id that its first checkout's path gave it. The records lie outside every repository, one file for
 each path and repository, so that a known checkout costs one read. Hooks that race work out the same answer.
+
+A checkout stays in its project if it was moved, if it stands at the same path with the same origin, or if git's own log
+shows that it was cloned on this machine from the same origin. A shared history or an origin alone proves nothing, since
+files can say anything. So these start a new project: a move on a file system that keeps only whole seconds, a clone
+without reflogs or in the reftable format, and a clone that is older than the first record.
 """
 
 import json

@@ -1,4 +1,9 @@
-"""After a call: whether its result is replaced, and by what."""
+"""After a call: whether its result is replaced, and by what.
+
+The hook is stricter than our own tools, since the agent did not ask for a digest. A replacement never hides how a
+command ended, and is never longer than what the agent would have shown. A list loses no item, and a command that
+prints a file or a diff is never altered.
+"""
 
 import re
 from dataclasses import dataclass

@@ -93,7 +93,7 @@ TOOLS: tuple[Tool[Any], ...] = (
         name="ctx_batch_execute",
         description="Run up to 20 sandboxed shell commands. Returns digests and passages for `queries`.",
         manual=(
-            "Runs up to 20 shell commands in parallel, each a string or `{label, command}`. It stores their output, "
+            "Runs up to 20 shell commands, each a string or `{label, command}`. It stores their output, "
             "and returns a digest of each and the passages that answer `queries`."
         ),
         arguments=BatchRequest,

@@ -1,4 +1,8 @@
-"""Which failures there is good reason to think are still there."""
+"""Which failures there is good reason to think are still there.
+
+An error ends when its command or a wider test run is repeated, at a commit, at the second request after it, or after
+enough successful commands. After an edit it is marked as possibly mended.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""Decides which of the user's sentences are quoted first. It never changes one."""
+"""Decides which of the user's sentences are quoted first. It never changes one.
+
+Short sentences go first, by their bytes, so that English and Chinese compete alike. Retractions and what sounds like a
+rule go sooner. Questions, one-off orders and sentences whose words many others repeat go later. These guesses only
+rank. So that a quotation does not mislead, a statement comes with the later sentence that may have changed it.
+"""
 
 import math
 import re

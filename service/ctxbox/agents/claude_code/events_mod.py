@@ -1,6 +1,9 @@
 """The mod that carries the events of tool calls, and the guard that keeps the settings' hooks from repeating them.
 
 It is a plugin of its own, so that a Claude Code that cannot load it still folds.
+
+The hooks in the settings take over if the program dies, and wherever the mod does not load. Sending hooks to
+`ctxbox mcp` as `mcp_tool` calls would be quick too, but has no such fallback once the MCP server has died.
 """
 
 import json

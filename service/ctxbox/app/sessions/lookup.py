@@ -1,4 +1,9 @@
-"""Which session and project a call belongs to."""
+"""Which session and project a call belongs to.
+
+Codex, VS Code and OpenCode 2 name the session in a call's `_meta`. Claude Code sends a call id that its hook has
+announced. For the rest, the hook announces a hash of the tool's name and arguments. A call counts only if exactly one
+of its user's sessions matches: nothing falls back on the latest session.
+"""
 
 import asyncio
 import posixpath

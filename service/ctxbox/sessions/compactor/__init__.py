@@ -1,4 +1,12 @@
-"""From a conversation's events to the snapshot that is injected after a compaction."""
+"""From a conversation's events to the snapshot that is injected after a compaction.
+
+The bytes are spent in this order:
+
+1. A short entry for each category of the first priority. A bare "yes" comes with the question that it answers.
+2. The branch, the live error, the agent's notes, more tasks and files, and an agreed proposal with its code.
+3. The user's sentences from the whole session, verbatim and in order, without pasted logs and code.
+4. The other categories, by priority.
+"""
 
 from collections.abc import Iterable
 
