@@ -61,9 +61,9 @@ def _tools() -> Iterator[str]:
 
 
 def _settings() -> Iterator[str]:
-    yield "\n|Variable|Default|Meaning|\n|---|---|---|"
+    yield "\n| Variable | Default | Meaning |\n|---|---|---|"
     for name, field in Settings.model_fields.items():
-        yield f"|`CTXBOX_{name.upper()}`|{_default(field)}|{field.description}|"
+        yield f"| `CTXBOX_{name.upper()}` | {_default(field)} | {field.description} |"
 
 
 def _default(field: FieldInfo) -> str:

@@ -35,7 +35,6 @@ def admin(stack):
 def test_it_runs(stack, admin, project, tmp_path, page, script):
     home = write(tmp_path, {".claude/projects/shop/session.jsonl": transcript(3)})
     commit_all(write(project, {"CLAUDE.md": "Be brief.\n"}))
-    write(stack.clone, {"reply.md": "Great question! It works.\n"})
     for build_tool in ("make", "npm"):
         (write(stack.bin, {build_tool: "#!/bin/sh\nseq 9000\n"}) / build_tool).chmod(0o755)
     for name, value in {

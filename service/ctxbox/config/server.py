@@ -44,7 +44,7 @@ class Settings(BaseSettings):
     port: int = Field(8765, ge=1, le=65535)
     """The port to listen on."""
     domain: str | None = None
-    """The name by which a team reaches the server. It turns on TLS."""
+    """The name by which a team reaches the server. With it, `scripts/up` turns on TLS."""
     allowed_hosts: Words = ()
     """More names to accept in `Host` and `Origin`, beside the domain and loopback."""
     database_url: str | None = None

@@ -1,7 +1,7 @@
 """Has a bridge get its workspace ready whenever the hook signals a prompt.
 
-It leaves these to a call: a first upload where this user has not run `ctxbox init`, very large changes, and changes that
-would evict another mirror. So opening an agent in a clone that came with ctxbox wired in uploads nothing.
+It leaves these to a call: a first upload where this user has not run `ctxbox init`, very large changes, and changes
+that would evict another mirror. So opening an agent in a clone that came with ctxbox wired in uploads nothing.
 """
 
 import contextlib
