@@ -55,7 +55,7 @@ def test_a_sandbox_whose_process_limit_does_not_hold_refuses_to_serve(server, pr
         (project / "s").chmod(0o666)
         door.settimeout(120)
         flags = ["--rm", "--network=none", f"--user={user}", f"--volume={project}/s:/s", "--entrypoint=ctxbox-enter"]
-        command = ["docker", "run", *flags, recipe("shell").tag, "/s", "40", "60"]
+        command = ["docker", "run", *flags, recipe("shell").tag, "/s", "40", "60", "UTC"]
         with subprocess.Popen(command), door.accept()[0] as connection:
             said = connection.recv(200)
     assert said[:1] + said[5:] == frame
