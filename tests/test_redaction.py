@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from benchmarks.secret_forms import SECRET, load_forms
 from ctxbox.agents.received import read_envelope
 from ctxbox.redaction import REDACTED, records, redact, scrub
-from ctxbox.redaction.large_text import redact_large
+from ctxbox.redaction.large_text import redact_piece
 
 RANDOM = "q7Zp2Lm9Xv4Kd8Rt1Bn6Wc3Hy5Js0Fg2Ae7U"
 KEY_LINES = [RANDOM + "abc/+" + RANDOM[::-1], RANDOM[::-1] + RANDOM, "Zm9vYg=="]
@@ -25,7 +25,7 @@ KEY_LINES = [RANDOM + "abc/+" + RANDOM[::-1], RANDOM[::-1] + RANDOM, "Zm9vYg=="]
 )
 @pytest.mark.parametrize("around", ["use {} here", "令牌{}。", '"a\\n{}"'])
 def test_known_tokens_are_found_anywhere(secret, around):
-    assert redact(around.format(secret)) == redact_large(around.format(secret)) == around.format(REDACTED)
+    assert redact(around.format(secret)) == redact_piece(around.format(secret))[0] == around.format(REDACTED)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ FORMS = load_forms("development")
 @pytest.mark.parametrize("form", [form for form in FORMS if form.has_secret], ids=lambda form: form.text[:40])
 def test_each_known_form_loses_its_secret_and_keeps_its_start(form):
     result = redact(form.text)
-    assert SECRET not in result and redact(result) == result == redact_large(form.text)
+    assert SECRET not in result and redact(result) == result == redact_piece(form.text)[0]
     assert result.startswith(form.text.partition(SECRET)[0][:3])
 
 

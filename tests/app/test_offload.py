@@ -41,8 +41,9 @@ async def test_redacting_in_pieces_misses_no_secret_at_a_cut(separator):
     assert await Offload(None, TextWorkers()).redact(content) == redact(content) != content
 
 
-async def test_a_tables_secret_column_is_redacted_in_every_piece():
-    content = "name,password,note\n" + "".join(f"user{n},q7Zr2LmX{n}v,kept\n" for n in range(25_000))
+@pytest.mark.parametrize("preamble", ["", "Connected.\nExporting all users\n"])
+async def test_a_tables_secret_column_is_redacted_in_every_piece(preamble):
+    content = preamble + "name,password,note\n" + "".join(f"user{n},q7Zr2LmX{n}v,kept\n" for n in range(25_000))
     redacted = await Offload(None, TextWorkers()).redact(content)
     assert (redacted.count("q7Zr"), redacted.count("kept"), redacted.count("password")) == (0, 25_000, 1)
 

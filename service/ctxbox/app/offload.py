@@ -13,8 +13,7 @@ from ctxbox.compressor.digest.output import LEAST_SAVING, compress_output
 from ctxbox.outputs.output_store import OutputStore
 from ctxbox.outputs.rendering import render
 from ctxbox.redaction import redact
-from ctxbox.redaction.large_text import redact_large
-from ctxbox.redaction.records import opening_header
+from ctxbox.redaction.large_text import redact_piece
 from ctxbox.scheduling.workers import TextWorkers
 
 _INLINE_CHARACTERS = 2**14  # below this, the hop to a worker costs more than redacting
@@ -96,11 +95,11 @@ class Offload:
             return redact(content)
         parts = []
         copied = 0  # how much of the content the parts stand for; most texts have no secret, and are never copied
-        header = opening_header(content)
+        headers = ""
         for start, end in _spans(content):
             piece = content[start:end]
-            work = partial(redact_large, piece, header if start else "")
-            redacted = await self._workers.compute(work, size_bytes=len(piece))
+            work = partial(redact_piece, piece, headers)
+            redacted, headers = await self._workers.compute(work, size_bytes=len(piece))
             if redacted != piece:
                 parts += [content[copied:start], redacted]
                 copied = end

@@ -69,7 +69,7 @@ def _name_of(key: str, record: dict[str, object]) -> str:
 
 
 def _secrets(text: str, triggers_in: Callable[[str], str]) -> list[Span]:
-    lowered = text.encode("ascii", "replace").lower().decode()  # one character for each, unlike str.lower
+    lowered = lower_case(text)
     triggers = triggers_in(lowered)
     return [
         *forms.find(text, lowered, triggers),
@@ -93,3 +93,8 @@ def _secrets_under_colours(text: str, triggers_in: Callable[[str], str]) -> list
         (start + removed[bisect_right(places, start)], end + removed[bisect_left(places, end)])
         for start, end in _secrets(re.sub(_COLOUR, "", text), triggers_in)
     ]
+
+
+def lower_case(text: str) -> str:
+    """Gives one character for each, unlike `str.lower`, so that positions in it are positions in the text."""
+    return text.encode("ascii", "replace").lower().decode()

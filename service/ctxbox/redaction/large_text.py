@@ -4,15 +4,16 @@ from functools import cache
 
 import re2  # type: ignore[import-untyped]  # ships no types
 
-from ctxbox.redaction import forms, nearby, redact
+from ctxbox.redaction import forms, lower_case, nearby, records, redact
 
 _TRIGGERS = sorted({*forms.TRIGGERS, *nearby.TRIGGERS})
 
 
-def redact_large(text: str, header: str = "") -> str:
-    """Gives exactly what `redact` gives. For a later piece of a table, `header` is the table's first line."""
-    redacted = redact(header + text, _triggers_in)
-    return redacted.partition("\n")[2] if header else redacted
+def redact_piece(piece: str, headers: str = "") -> tuple[str, str]:
+    """Redacts as `redact` does, and also gives the `headers` for the next piece, in which a table may go on."""
+    text = headers + piece
+    redacted = redact(text, _triggers_in).split("\n", headers.count("\n"))[-1]
+    return redacted, records.open_headers(text, lower_case(text))
 
 
 def _triggers_in(lowered: str) -> str:

@@ -27,10 +27,15 @@ def find(text: str, lowered: str) -> Iterator[Span]:
             done = yield from _secret_cells(text, start, headers)
 
 
-def opening_header(text: str) -> str:
-    """The text's first line, with its break, if that is the header of a table with a secret column."""
-    line, end, _ = text[:_MAX_HEADER_CHARS].partition("\n")
-    return line + end if end and _header_in(line.removeprefix("\ufeff")) else ""
+def open_headers(text: str, lowered: str) -> str:
+    """Gives the header lines that may govern the rows which follow this text: the first and the last of their width."""
+    last_row = text[text.rfind("\n", 0, -1) + 1 :]
+    starts = sorted(
+        start
+        for start, (separator, strengths) in _headers(text, lowered).items()
+        if last_row.count(separator) + 1 == len(strengths)
+    )
+    return "".join(text[start : text.index("\n", start) + 1] for start in dict.fromkeys(starts[:1] + starts[-1:]))
 
 
 def _headers(text: str, lowered: str) -> dict[int, _Header]:
