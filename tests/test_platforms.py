@@ -69,7 +69,7 @@ def test_a_laptop_gets_wheels_for_all_that_the_client_imports_and_none_of_the_se
     installed = resolve(platform)
     imported = packages_of(graph().find_upstream_modules("ctxbox.client", as_package=True))
     assert "httpx2" in imported
-    assert imported - installed == set()
+    assert imported - installed == {"inotify-simple"}  # the next test shows that a laptop does without it
     assert installed & {"cryptography", "docker", "google-re2", "mcp", "psycopg", "pydantic"} == set()
     assert "docker" in resolve(platform, "--extra=stack", python="3.14")
 

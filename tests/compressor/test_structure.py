@@ -142,3 +142,12 @@ def test_memory_does_not_follow_the_number_of_distinct_values(row):
     tracemalloc.stop()
     assert "100000 to 7000000" in digest and re.search(r"59000.*7000000|7000000.*59000", digest)
     assert peak_bytes < 17_000_000
+
+
+@pytest.mark.parametrize(
+    "top",
+    [{"latest": 3, "bypassed": 1, "errors": 0}, {"numTests": 9, "numPassed": 9, "numFailed": 0, "success": False}],
+)
+def test_a_document_that_only_resembles_a_green_report_keeps_its_tables(top):
+    rows = [{"name": f"release-{n}", "channel": "beta" if n == 77 else "stable"} for n in range(400)]
+    assert "beta" in compress_output(json.dumps(top | {"releases": rows}))

@@ -106,6 +106,17 @@ async def test_a_diff_or_a_search_hides_as_much_when_it_is_a_scripts_first_git_c
         assert (await user.output(project, "shell", counting([command]))).startswith("0 1\n"), command
 
 
+async def test_an_unstaged_edit_to_a_hidden_file_is_named_since_git_cannot_see_it(who, project):
+    commit_all(write(project, {".env": "A=1\n", "app.py": "1\n"}))
+    async with who.bridge(project) as client:
+        write(project, {"app.py": "22\n"})
+        assert await shell(client, "git status --short") == " M app.py\n"
+        write(project, {".env": "A=22\n"})
+        reply = await shell(client, "git status --short")
+        assert reply.startswith(" M app.py\n") and reply.endswith("may miss some in .env.")
+        assert "may miss" not in await shell(client, "git log --format=%s")
+
+
 async def test_a_direct_client_is_protected_too_in_a_worktree_and_below_its_top(user, project):
     make_history(project)
     git(project, "worktree", "add", "-q", linked := project.parent / "linked")

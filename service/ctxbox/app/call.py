@@ -21,6 +21,7 @@ class Unseen:
     elsewhere: Mapping[str, str] = field(default_factory=dict)  # their words for paths outside, and where those lead
     git_gaps: tuple[GitGap, ...] = ()
     faults: tuple[str, ...] = ()  # of files of rules, whose folders are hidden whole
+    edited_hidden: tuple[str, ...] = ()  # files whose unstaged edits git cannot see
 
 
 @dataclass(frozen=True)

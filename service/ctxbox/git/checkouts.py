@@ -17,7 +17,7 @@ from contextlib import suppress
 from ctxbox.base.hashing import sha256_hex
 from ctxbox.git.folders import records_folder, save_record
 from ctxbox.git.identity import id_of_checkout
-from ctxbox.git.origin import Repository
+from ctxbox.git.origin import Origin
 
 MAX_DEPARTED_CHECKOUTS = 1000
 
@@ -35,10 +35,10 @@ class _Checkout:
         self.joined = joined  # its project, as a clone
 
     def is_there(self) -> bool:
-        return os.path.isdir(self.path) and Repository(self.path).mark == self.mark
+        return os.path.isdir(self.path) and Origin(self.path).mark == self.mark
 
 
-def project_of(repository: Repository) -> str:
+def project_of(repository: Origin) -> str:
     checkout = _load(_file(repository.path, repository.mark))
     if checkout is None:
         checkout = _first_sight(repository)
@@ -60,7 +60,7 @@ def was_initialised(project: str) -> bool:
     return os.path.exists(os.path.join(records_folder(), f"{project}.initialised"))
 
 
-def _first_sight(repository: Repository) -> _Checkout:
+def _first_sight(repository: Origin) -> _Checkout:
     known = _known()
     _forget_oldest(known)
     current = list({(each.project, each.mark): each for each in known}.values())  # without the places they left
@@ -77,19 +77,19 @@ def _first_sight(repository: Repository) -> _Checkout:
     return checkout
 
 
-def _moved(repository: Repository, known: list[_Checkout]) -> _Checkout | None:
+def _moved(repository: Origin, known: list[_Checkout]) -> _Checkout | None:
     """Its record from another path. While the original is still there, this is a copy and a project of its own."""
     same = (each for each in known if repository.mark and each.mark == repository.mark)
     return _latest([each for each in same if not each.is_there()])
 
 
-def _replaced(repository: Repository, known: list[_Checkout]) -> _Checkout | None:
+def _replaced(repository: Origin, known: list[_Checkout]) -> _Checkout | None:
     """What stood at the same path, unless that came from somewhere else."""
     at_this_path = (each for each in known if each.path == repository.path)
     return _latest([each for each in at_this_path if each.origin in ("", repository.origin)])
 
 
-def _cloned_again(repository: Repository, known: list[_Checkout]) -> _Checkout | None:
+def _cloned_again(repository: Origin, known: list[_Checkout]) -> _Checkout | None:
     """An earlier checkout of its origin, or the origin itself; for choice, one that has gone."""
     cloned_at = repository.cloned_at() if repository.origin else None
     # A clone from before the first record may have data under its own id, which joining would hide.
@@ -99,7 +99,7 @@ def _cloned_again(repository: Repository, known: list[_Checkout]) -> _Checkout |
     return _latest([each for each in siblings if not each.is_there()] or siblings)
 
 
-def _change_origin(checkout: _Checkout, repository: Repository) -> None:
+def _change_origin(checkout: _Checkout, repository: Origin) -> None:
     """A clone that is pointed elsewhere, as one of a template is, leaves the checkouts that it had joined."""
     checkout.origin = repository.origin
     checkout.reached = False
@@ -110,7 +110,7 @@ def _change_origin(checkout: _Checkout, repository: Repository) -> None:
             checkout.joined = False
 
 
-def _new_project(repository: Repository, known: list[_Checkout]) -> str:
+def _new_project(repository: Origin, known: list[_Checkout]) -> str:
     by_path = id_of_checkout(repository.path)
     holders = [each for each in known if each.project == by_path]
     if not holders:

@@ -16,7 +16,7 @@ _TICK_SECONDS = 0.1  # a file system's clock is coarser than git's
 _CLONED = "clone: from "
 
 
-class Repository:
+class Origin:
     """The repository behind a checkout. A folder without git is one with no mark and no origin."""
 
     def __init__(self, root: str) -> None:

@@ -5,7 +5,7 @@ import os
 from ctxbox.git.checkouts import project_of, was_initialised
 from ctxbox.git.folders import first_line, git_folder
 from ctxbox.git.marker import has_git
-from ctxbox.git.origin import Repository, branch_of
+from ctxbox.git.origin import Origin, branch_of
 
 
 def checkout_root(folder: str) -> str:
@@ -25,7 +25,7 @@ def checkout_root(folder: str) -> str:
 
 def project_id(folder: str) -> str:
     """It follows the main checkout, also when that is moved or cloned again."""
-    return project_of(Repository(checkout_root(folder)))
+    return project_of(Origin(checkout_root(folder)))
 
 
 def is_project(folder: str) -> bool:

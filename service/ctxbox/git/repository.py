@@ -7,7 +7,7 @@ import time
 import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from ctxbox.base.errors import UnavailableError
 from ctxbox.base.small_files import read_bytes
@@ -98,6 +98,17 @@ class Repository:
             return False  # git compares the content of whatever is no older than the index
         times = self._index.get(self._as_indexed(path))
         return times is not None and times[2] in (seconds, -1) and times != times_of(status)
+
+    def written_since_staged(self) -> Iterator[str]:
+        """Finds the tracked files that were written after git last looked at them, by their paths from the top."""
+        for path, (_, _, seconds, nanoseconds) in self._index.items():
+            try:
+                now = divmod(os.lstat(f"{self.top}/{path}").st_mtime_ns, _SECOND_NS)
+            except OSError:
+                continue
+            # A split index gives us no times, and some builds of git record no nanoseconds.
+            if seconds >= 0 and now != (seconds, nanoseconds or now[1]):
+                yield path
 
     @property
     def composes_names(self) -> bool:

@@ -70,6 +70,7 @@ class Claim:
     checkout_hide: HideLists | None = None  # the same for the checkout around it, if scripts may see one
     home: str = ""  # what `~` means in the rules that the server finds in subfolders
     elsewhere: dict[str, str] = field(default_factory=dict)  # the script's words for paths outside, and their targets
+    edited_hidden: tuple[str, ...] = ()  # tracked, hidden and written since staged, if the script asks git for changes
     mirror: MirrorClaim | None = None
     git: GitSettings = field(default_factory=GitSettings)
     time_zone: str = ""  # empty for UTC
@@ -78,6 +79,7 @@ class Claim:
         if not re.fullmatch(TIME_ZONE, self.time_zone):
             raise InvalidInputError("a time zone is a name such as America/Los_Angeles")
         _check_paths("home", [self.home])
+        _check_paths("edited hidden files", self.edited_hidden)
         _check_patterns(self.hide)
         _check_patterns(self.checkout_hide or ())
         _check_paths("paths outside the workspace", self.elsewhere.keys())

@@ -10,9 +10,6 @@ import threading
 import time
 from typing import Protocol
 
-if sys.platform == "linux":
-    from inotify_simple import INotify, flags
-
 # Here every change passes through this kernel, which queues its event before the change's system call returns.
 # On network and shared filesystems it does not.
 LOCAL_FILESYSTEMS = frozenset({"btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"})
@@ -127,12 +124,16 @@ class _Events:
     """
 
     def __init__(self) -> None:
+        from inotify_simple import INotify, flags  # installed on Linux only
+
         self.lock = threading.Lock()
+        self._flags = flags
         self._inotify = INotify()
         atexit.register(self._inotify.close)
         self._subscribers: dict[int, set[tuple[KernelWatcher, str]]] = {}
 
     def subscribe(self, watcher: KernelWatcher, folder: str) -> int:
+        flags = self._flags
         entries = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
         if watcher.sees_edits:
             entries |= flags.MODIFY | flags.CLOSE_WRITE  # closing is the only sign of a write through a memory map
@@ -150,7 +151,7 @@ class _Events:
 
     def deliver(self) -> None:
         for event in self._inotify.read(timeout=0):
-            overflowed = event.mask & flags.Q_OVERFLOW
+            overflowed = event.mask & self._flags.Q_OVERFLOW
             for watch in list(self._subscribers) if overflowed else [event.wd]:
                 for watcher, folder in self._subscribers.pop(watch, ()):
                     watcher.pending.add(folder)

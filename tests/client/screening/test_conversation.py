@@ -109,6 +109,9 @@ def test_the_agents_copy_of_a_search_or_a_diff_is_screened_behind_its_line_numbe
     hidden, visible = (
         Exchange("", "Read", {"file_path": SAVED}, lines.format(f"{folder}/a.csv")) for folder in ("customers", "src")
     )
-    safe = ConversationScreen(str(shop)).screen(hidden).result
+    screen = ConversationScreen(str(shop))
+    assert "done" not in screen.screen(visible).result  # its command is unknown
+    screen.screen(Exchange("", "Bash", {"command": "make report"}, f"Full output saved to: {SAVED}\n"))
+    safe = screen.screen(hidden).result
     assert "quokka" not in safe and "done" in safe
-    assert ConversationScreen(str(shop)).screen(visible) == visible
+    assert screen.screen(visible) == visible

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ctxbox.agents import common_hooks, launching
 from ctxbox.agents.claude_code import DIALECT, TASK_NOTIFICATION, events_mod
+from ctxbox.agents.claude_code.deny_rules import managed_settings
 from ctxbox.agents.claude_code.folding import installing, loading
 from ctxbox.agents.contract import (
     Abilities,
@@ -154,11 +155,7 @@ def _user_configs(programs: Programs) -> tuple[WiredFile, ...]:
 
 
 _USER_FOLDER = os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude"
-_MANAGED_SETTINGS = (
-    "/etc/claude-code/managed-settings.json",
-    "/Library/Application Support/ClaudeCode/managed-settings.json",
-    "C:/Program Files/ClaudeCode/managed-settings.json",
-)
+_MANAGED_SETTINGS = tuple(reversed(managed_settings()))  # the last drop-in decides
 _SETTINGS = (
     *_MANAGED_SETTINGS,
     ".claude/settings.local.json",

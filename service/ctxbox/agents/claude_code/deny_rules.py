@@ -20,7 +20,7 @@ def _user_settings(home: str, environment: Mapping[str, str]) -> list[str]:
     return [f"{folder}/settings.json"]
 
 
-def _managed_settings() -> list[str]:
+def managed_settings() -> list[str]:
     folder = _MANAGED_FOLDERS.get(sys.platform, "/etc/claude-code")
     try:
         drop_ins = sorted(name for name in os.listdir(f"{folder}/managed-settings.d") if name.endswith(".json"))
@@ -74,5 +74,5 @@ DENY_RULES = DenyRules(
     parse=_parse,
     project_files=(".claude/settings.json", ".claude/settings.local.json"),
     personal_files=_user_settings,
-    machine_files=_managed_settings,
+    machine_files=managed_settings,
 )

@@ -77,6 +77,8 @@ def blind_spots(call: Call, script: str, result: Result) -> list[Note]:
         )
     sentences += _elsewhere(call, script, result, tops)
     if _GIT.search(script):
+        if edited := call.unseen.edited_hidden:
+            sentences.append(f"Git here misses unstaged edits to hidden files, and may miss some in {_listed(edited)}.")
         for gap in dict.fromkeys((*result.visibility.git_gaps, *call.unseen.git_gaps)):
             sign, sentence = _GIT_NOTES[gap]
             if re.search(sign, f"{script}\n{stderr}"):

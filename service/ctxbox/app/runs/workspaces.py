@@ -49,10 +49,11 @@ class Workspaces:
             claim = _CLAIM.validate_python(caller.meta[CLAIM_KEY])
         if claim.folder == folder:  # or else the session has moved to another worktree
             if self._can_mount(caller, claim):
-                return Call(identity, attribution, _host_folder(caller, claim), Unseen(elsewhere=claim.elsewhere))
+                unseen = Unseen(elsewhere=claim.elsewhere, edited_hidden=claim.edited_hidden)
+                return Call(identity, attribution, _host_folder(caller, claim), unseen)
             if claim.mirror and (mirror := await self._mirror(caller, folder, claim.mirror, claim.time_zone)):
                 gaps = tuple(gap for gap in GitGap if gap in claim.mirror.git_gaps)
-                unseen = Unseen(claim.mirror.hidden, claim.elsewhere, gaps, claim.mirror.faults)
+                unseen = Unseen(claim.mirror.hidden, claim.elsewhere, gaps, claim.mirror.faults, claim.edited_hidden)
                 return Call(identity, attribution, mirror, unseen)
         demand = Demand(folder=folder, secrets=self._secret_patterns, quota_bytes=self._mirrors.quota_bytes)
         raise UnmetClaimError(demand)

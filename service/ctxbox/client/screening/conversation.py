@@ -24,8 +24,8 @@ _NO_OUTPUT = re.compile(r"\s*(?:$|<system-reminder>|No matches|\(\w+ completed w
 _FOLDER_RESET = re.compile(r"^Shell cwd was reset to ", re.MULTILINE)
 _REMINDER_HEADING = re.compile(r"^<system-reminder>\n(.*)", re.MULTILINE)
 # Claude Code saves a long output to a file in this folder, which the model may then read.
-_SAVED_OUTPUTS = "tool-results"
-_SAVED_OUTPUT = re.compile(rf"saved to: [^\n]{{0,1000}}{_SAVED_OUTPUTS}[/\\]([\w.-]+)")
+_COPY = re.compile(r"tool-results[/\\]+([\w.*-]+)")
+_SAVED_OUTPUT = re.compile(rf"saved to:? [^\n]{{0,1000}}{_COPY.pattern}(?<!\.)")
 _LINE_NUMBER = re.compile(r"^ {0,9}\d{1,9}[\t→]", re.MULTILINE)
 _PRINTED_RUN = re.compile(r'^\{(?=.*"output":).*\}$', re.MULTILINE)
 
@@ -41,7 +41,7 @@ class ConversationScreen:
         self._folder = folder
         self.shell_folders = tuple(shell_folders) or (folder,)
         self._secret_names = SecretNames(folder)  # it reads the rules once, for all exchanges
-        self._withheld_copies: set[str] = set()  # the names of the files in which the agent saved withheld outputs
+        self._harmless_copies: set[str] = set()  # the files in which the agent saved outputs that were not withheld
 
     def screen(self, exchange: Exchange) -> Exchange:
         """The exchange without what must not be stored. Its `omission` says what was taken out.
@@ -53,12 +53,13 @@ class ConversationScreen:
             raise InvalidInputError(fault)
         shown = _without_secret_reminders(exchange.result, self._folder, names)
         shown = _PRINTED_RUN.sub(lambda line: _safe_json(line[0], names), shown)
-        if _SAVED_OUTPUTS in (named := str(exchange.arguments)):
-            shown = WITHHELD if any(name in named for name in self._withheld_copies) else _safe_copy(shown, names)
+        # A copy whose command was in an earlier fold is withheld too, since we cannot tell what that printed.
+        if copies := set(_COPY.findall(str(exchange.arguments))):
+            shown = _safe_copy(shown, names) if copies <= self._harmless_copies else WITHHELD
         arguments, result = screened_call(dict(exchange.arguments), shown, names)
         assert isinstance(arguments, dict)
-        if result == WITHHELD:
-            self._withheld_copies.update(_SAVED_OUTPUT.findall(exchange.result))
+        if result != WITHHELD:
+            self._harmless_copies.update(_SAVED_OUTPUT.findall(exchange.result))
         self.follow(exchange)
         safe = replace(exchange, words=str(scrub(exchange.words)), arguments=arguments, result=str(result))
         return replace(safe, omission=_omission(exchange.text(), safe.text()) or exchange.omission)

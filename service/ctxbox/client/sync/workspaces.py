@@ -10,10 +10,12 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from ctxbox.base.errors import DeniedError, InvalidInputError, UnavailableError
 from ctxbox.base.text import clean
+from ctxbox.client.hidden_paths import HiddenPaths
 from ctxbox.client.http.connection import Cancellation, Server, workspace_headers
 from ctxbox.client.secret_patterns import remember_secret_patterns
 from ctxbox.client.sync.elsewhere import paths_elsewhere
@@ -21,7 +23,7 @@ from ctxbox.client.sync.machine import git_settings, time_zone
 from ctxbox.client.sync.surroundings import Surroundings, surroundings_of
 from ctxbox.git.marker import has_git
 from ctxbox.git.project import checkout_root, project_id
-from ctxbox.git.repository import WAIT_SECONDS, find_repository
+from ctxbox.git.repository import WAIT_SECONDS, Repository, find_repository
 from ctxbox.protocol.workspace import MAX_INCLUDE_PATTERNS, MAX_NAMED_PATHS, Claim, Demand, MirrorClaim
 from ctxbox.workspace.mentions import named_paths
 from ctxbox.workspace.mirror.fingerprint import fingerprint
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 _ATTEMPTS = 8
 _LEAST_WAIT_SECONDS = 5  # a timeout is chosen for the script, and an ordinary sync must fit beside the shortest
 _GIT = re.compile(r"\bgit\b")
+_GIT_CHANGES = re.compile(r"\bgit\b[^\n;|&]{0,200}?\b(status|diff)\b")
 
 
 class Workspaces:
@@ -90,6 +93,8 @@ class Workspaces:
                 repository.wait_for_git(min(deadline, time.monotonic() + WAIT_SECONDS), lambda: cancellation.is_set)
             around = surroundings_of(folder, self._projects)
             claim = _claim(around, script)
+            if repository and _GIT_CHANGES.search(script):
+                claim = replace(claim, edited_hidden=_edited_hidden(repository, around))
             mirrored = self._mirrored.get(folder)
             if mirrored:
                 request = mirrored.request(around, include, paths)
@@ -139,6 +144,14 @@ def _claim(around: Surroundings, script: str) -> Claim:
         elsewhere=paths_elsewhere(script, around.folder),
         time_zone=time_zone(),
     )
+
+
+def _edited_hidden(repository: Repository, around: Surroundings) -> tuple[str, ...]:
+    """Names the hidden files that git may find changed here. In a sandbox it cannot read them, and calls them clean."""
+    hidden = HiddenPaths(around.folder, around.projects)
+    paths = (path for path in repository.written_since_staged() if path.isprintable())
+    edited = (path for path in paths if hidden.hides(f"{repository.top}/{path}", is_folder=False))
+    return tuple(islice(edited, MAX_NAMED_PATHS))
 
 
 def _mirror_claim(synced: "Synced", request: "SyncRequest", script: str) -> MirrorClaim:

@@ -146,9 +146,12 @@ def _fields(fields: dict[str, str], room_bytes: int) -> list[str]:
 
 def _tests_passed(fields: dict[str, str]) -> bool:
     """Whether a report's own tally has tests and passes, and no failures."""
-    counts = {path.lower(): value for path, value in fields.items() if value.isdecimal()}
-    failures = {value for path, value in counts.items() if "fail" in path or "error" in path}
-    return failures == {"0"} and all(any(word in path for path in counts) for word in ("test", "pass"))
+    counts = {path: value for path, value in fields.items() if value.isdecimal()}
+    failures = {value for path, value in counts.items() if re.search("(?i)fail|error", path)}
+    words = {word.lower() for word in re.findall("[A-Z]?[a-z]+", " ".join(counts))}
+    is_tally = bool(words & {"test", "tests"} and words & {"pass", "passed", "passes", "passing"})
+    is_denied = any(value == "false" and path.lower() in ("success", "ok") for path, value in fields.items())
+    return is_tally and failures == {"0"} and not is_denied
 
 
 def _table_of_tests(tables: dict[str, list[Column]]) -> str:
