@@ -194,3 +194,13 @@ async def test_git_has_the_laptops_identity_ignore_rules_and_time_zone(who, proj
         git status --short; date -d @0 +%H"""
     async with who.bridge(project, env=laptop) as client:
         assert await shell(client, code) == "By me\nBy me\n?? new\n16\n"
+
+
+async def test_blame_passes_over_the_commits_that_the_laptops_git_ignores(who, project):
+    commit_all(write(project, {"a": "one\n"}), "Write it")
+    commit_all(write(project, {"a": "  one\n"}), "Reformat it")
+    write(project, {"ignored-commits": git(project, "rev-parse", "HEAD")})
+    async with who.bridge(project) as client:
+        assert await shell(client, "git blame -p a | grep summary") == "summary Reformat it\n"
+        git(project, "config", "blame.ignoreRevsFile", "ignored-commits")
+        assert await shell(client, "git blame -p a | grep summary") == "summary Write it\n"

@@ -20,7 +20,10 @@ MAX_INCLUDE_PATTERNS = 200
 MAX_NAMED_PATHS = 50  # paths that the script names and will not see
 MAX_EXCLUDES_CHARS = 2**17
 # The settings that change git's answers in a sandbox, and that are often made for a whole machine.
-SHARED_SETTINGS = ("user.name", "user.email", "core.autocrlf", "core.eol")
+SHARED_SETTINGS = (
+    *("user.name", "user.email", "core.autocrlf", "core.eol", "status.showuntrackedfiles", "grep.patterntype"),
+    *("blame.ignorerevsfile", "diff.algorithm", "diff.renames", "log.date", "log.follow", "log.mailmap"),
+)
 TIME_ZONE = r"[A-Za-z0-9_+,./:<>-]{0,100}"  # a name such as America/Los_Angeles, or a POSIX rule
 _MAX_PATH_CHARS = 4096
 _MAX_PATTERNS = 5000
@@ -57,7 +60,8 @@ class GitSettings:
     def __post_init__(self) -> None:
         if not set(self.values) <= set(SHARED_SETTINGS):
             raise InvalidInputError(f"a call may bring only these settings of git: {', '.join(SHARED_SETTINGS)}")
-        _check_sizes("git's settings", [*self.values.values(), self.excludes], 5, MAX_EXCLUDES_CHARS)
+        texts = [*self.values.values(), self.excludes]
+        _check_sizes("git's settings", texts, len(SHARED_SETTINGS) + 1, MAX_EXCLUDES_CHARS)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -45,7 +45,7 @@ class SubfolderRules:
 
 
 def config_rules(local: str, name: str) -> list[PatternList]:
-    """The `hide` of the folder's `.ctxbox.toml`."""
+    """Reads the `hide` of the folder's `.ctxbox.toml`. A folder that has opted out is hidden whole."""
     try:
         text = read_config_text(local)
         patterns = _hide_in(text) if text else ()
@@ -118,7 +118,9 @@ def restated(lists: Iterable[PatternList], root: str) -> HideLists:
 
 @functools.lru_cache(maxsize=256)  # it is asked before every call
 def _hide_in(text: str) -> tuple[str, ...]:
-    return checked_hide(parse_table(text).get("hide", []))
+    table = parse_table(text)
+    patterns = checked_hide(table.get("hide", []))
+    return patterns if table.get("enabled", True) is True else ("*",)
 
 
 def _parse(rules: DenyRules, local: str, name: str, anchors: Anchors) -> list[PatternList]:

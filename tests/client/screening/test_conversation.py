@@ -6,6 +6,7 @@ import pytest
 
 from ctxbox.client.screening.conversation import ConversationScreen
 from ctxbox.folding.archive import Exchange
+from tests.support.projects import write
 
 
 def with_reminder(folder, name):
@@ -88,6 +89,13 @@ def test_a_read_of_an_ordinary_file_is_kept(shop, commands):
 
 def test_a_cd_does_not_outlast_the_call_of_an_agent_that_starts_each_shell_anew(shop):
     assert last_result(shop, ["cd customers", "cat b.csv"], tool="shell") == "quokka"
+
+
+@pytest.mark.parametrize(("config", "is_withheld"), [("enabled = false", True), ("enabled = true", False)])
+def test_a_file_of_another_project_is_withheld_if_that_has_opted_out(shop, tmp_path_factory, config, is_withheld):
+    other = write(tmp_path_factory.mktemp("other"), {".ctxbox.toml": config, "src/a.py": "quokka"})
+    read = Exchange("", "Read", {"file_path": str(other / "src/a.py")}, "quokka")
+    assert ("quokka" not in ConversationScreen(str(shop)).screen(read).result) == is_withheld
 
 
 SAVED = "/home/ann/.claude/projects/shop/s1/tool-results/b7x2.txt"
