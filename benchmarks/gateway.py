@@ -15,6 +15,7 @@ from collections import defaultdict
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from ctxbox.protocol.version import OWN_VERSIONS
 from tests.support.developer import Developer
 from tests.support.histories import ResponsesHistory, Use
 from tests.support.http_stub import http_stub
@@ -28,8 +29,8 @@ SOURCE = "".join(
 
 
 def _server(request, body):
-    numbers = list(range(len(json.loads(body).get("batch", {}).get("entries", ()))))
-    answer = {"handle": f"out_{0:016x}", "numbers": numbers, "index": "x" * 30_000, "holds": True}
+    numbers = list(range(len(json.loads(body or b"{}").get("batch", {}).get("entries", ()))))
+    answer = {"handle": f"out_{0:016x}", "numbers": numbers, "index": "x" * 30_000, "holds": True, **OWN_VERSIONS}
     return 200, "application/json", json.dumps(answer).encode()
 
 

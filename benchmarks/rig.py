@@ -26,6 +26,7 @@ def running_server(**settings):
 
 async def settle(patience=3):
     """Waits until the pool has refilled and the machine is idle, but for no more than so many seconds."""
+    await asyncio.sleep(0.15)  # the server may put off replacing a container for 0.1 s, and look idle meanwhile
     give_up = time.monotonic() + patience
     while await asyncio.to_thread(psutil.cpu_percent, 0.1) >= 15 and time.monotonic() < give_up:
         pass

@@ -1,6 +1,7 @@
 """A built wheel and a git URL, each installed outside the checkout, run the main job."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -46,7 +47,9 @@ def test_an_installed_server_runs_a_script_for_a_client_that_has_no_docker(way, 
     server = Server(None, tmp_path / "home", None)
     del server.env["PYTHONPATH"]
     laptop = clean | {"CTXBOX_HOME": str(tmp_path / "laptop"), "DOCKER_HOST": f"unix://{tmp_path}/none"}
-    laptop["PATH"] = os.fspath(venv / "bin")
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / "git").symlink_to(shutil.which("git"))
+    laptop["PATH"] = f"{venv}/bin{os.pathsep}{tmp_path}/bin"
     commit_all(write(project, {"a.txt": "hello\n"}))
     try:
         with server:

@@ -32,4 +32,5 @@ class Progress:
     def _say(self, done_bytes: int) -> None:
         self._due = time.monotonic() + _REPORT_SECONDS
         self._has_spoken = True
-        self._report(f"Mirroring the workspace: {done_bytes / 2**20:,.1f} of {self._total_bytes / 2**20:,.1f} MiB")
+        unit, name = (2**20, "MiB") if self._total_bytes >= 2**20 else (2**10, "KiB")
+        self._report(f"Mirroring the workspace: {done_bytes / unit:,.1f} of {self._total_bytes / unit:,.1f} {name}")
