@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from ctxbox.scheduling.start_queue import Prewarm, StartQueue
+from tests.support.server import until
 
 pytestmark = pytest.mark.anyio
 
@@ -64,6 +65,18 @@ async def test_a_flood_has_every_slot_again_as_soon_as_a_teammates_start_has_end
     await starts.end(60)
     assert starts.running == [FLOODER] * slots
     await starts.end(*range(61))
+
+
+async def test_beside_a_teammate_a_flood_waits_only_while_the_cpu_is_busy():
+    busy = [True]
+    starts = Starts(slots=6, patience_seconds=3600, queued=lambda user: 90 * (user == FLOODER), is_busy=busy.__len__)
+    await starts.ask(OTHER)
+    await starts.ask(FLOODER, 20)
+    await starts.end(0, 1, 2, 3)
+    assert starts.running == []
+    busy.clear()
+    await until(lambda: starts.running == [FLOODER] * 2)
+    await starts.end(*range(21))
 
 
 async def test_a_flood_is_not_starved_though_others_always_wait():

@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator
 
 from ctxbox.base.errors import BusyError
 from ctxbox.config.server import Settings
+from ctxbox.scheduling.cpu_gauge import CpuGauge
 from ctxbox.scheduling.fair_share import FairShare, Lanes
 from ctxbox.scheduling.start_queue import StartQueue
 
@@ -35,7 +36,7 @@ class Admission:
 
     def container_starts(self, cpus: int) -> StartQueue:
         """The share of a backend with so many cores. More at once would add no speed, and would starve the server."""
-        return StartQueue(slots=max(cpus, 2) + 1)
+        return StartQueue(slots=max(cpus, 2) + 1, queued=self.runs.queued_for, is_busy=CpuGauge().is_busy)
 
     @contextlib.asynccontextmanager
     async def run_slot(self, user_id: int, *, until: float) -> AsyncIterator[None]:
