@@ -2,43 +2,26 @@
 
 import subprocess
 from collections import Counter
-from contextlib import contextmanager
 from pathlib import PurePosixPath
 
-from benchmarks.everyday.desk import Row, script, tool
-from benchmarks.rig import running_server
+from benchmarks.everyday.desk import Row, program, script, tool
 from tests.support.projects import git, write
-from tests.support.server import REPOSITORY, User, run_ctxbox
 
-RELEASE = "27e9e5d"
 INDEXED_BYTES = 60_000_000  # just under what one call may index
 
 
 async def long_output(desk):
-    """The text is the large project's own history: its commit messages, and then its source as patches."""
-    for kind, options in (("log", ["--stat"]), ("patch", ["--patch", "--max-count=2000"])):
-        command = ["sh", "-c", 'git log "$@" 2>/dev/null | head -c 5000000', "-", *options]
-        write(desk.server.root / "texts", {kind: subprocess.check_output(command, cwd=desk.large_origin)})
-    folder = desk.server.root / "texts"
-    with _released_user(desk) as old_user:
-        async with desk.server.user().http(folder) as new, old_user.http(folder) as old:
-            for name, size, per_day, rounds in (("200 KB", 200_000, 20, None), ("5 MB", 5_000_000, 1, 1)):
-                for kind in ("log", "patch"):
-                    calls = [script(client, f"head -c {size} {kind}", "out_") for client in (new, old)]
-                    ours, theirs = await desk.medians(*calls, rounds=rounds, warm_ups=int(not rounds))
-                    yield Row(f"A script that prints {name} of a {kind}", ours, "ctxbox 0.1.0", theirs, per_day, 0.5)
-
-
-@contextmanager
-def _released_user(desk):
-    """A user of a server that runs the last release, from git's history."""
-    subprocess.run(f"git -C '{REPOSITORY}' archive {RELEASE} | tar x", shell=True, check=True, cwd=desk.scratch)
-    root = desk.server.root
-    env = {"PYTHONPATH": str(desk.scratch / "service"), "CTXBOX_WORKSPACE_ROOTS": str(root)}
-    with running_server(env=env) as server:
-        created = run_ctxbox("token", "create", "old", "--root", root, env=server.env)
-        assert created.returncode == 0, created.stderr
-        yield User(server.url, "old", created.stdout.strip(), desk.scratch / "home")
+    """The text is the large project's own files, as one patch. The baseline only prints it."""
+    empty_tree = git(desk.large_origin, "hash-object", "-t", "tree", "/dev/null").strip()
+    command = f"git diff {empty_tree} HEAD | head -c 5000000"
+    patch = subprocess.check_output(command, shell=True, cwd=desk.large_origin)
+    folder = write(desk.server.root / "texts", {"patch": patch})
+    async with desk.server.user().http(folder) as client:
+        for name, size, per_day in (("200 KB", 200_000, 20), ("5 MB", 5_000_000, 1)):
+            code = f"head -c {size} patch"
+            on_host = program("sh", "-c", code, cwd=folder, errors="replace")
+            ours, theirs = await desk.medians(script(client, code, "out_"), on_host, rounds=3)
+            yield Row(f"A script that prints {name}", ours, "The same on the host", theirs, per_day)
 
 
 async def index_again(desk):
