@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from ctxbox.base.small_files import read_bytes
+from ctxbox.protocol.git_settings import SHARED_SETTINGS
 
 # What reading a repository needs. All else, such as credential helpers, extra headers and includes, is left out.
 # So is `extensions.relativeworktrees`: the sandbox's git would refuse it, and reads such worktrees well without it.
@@ -70,7 +71,8 @@ def without_credentials(config: str) -> str:
     """A git config cut down to harmless keys, with no user, password or query in its URLs."""
     kept = []
     for name, value, comment in settings_in(config):
-        if name.rpartition(".")[2] not in _KEPT_KEYS.get(name.partition(".")[0], ()) or re.search("[:@]", name):
+        is_needed = name.rpartition(".")[2] in _KEPT_KEYS.get(name.partition(".")[0], ())
+        if not (is_needed or name in SHARED_SETTINGS) or re.search("[:@]", name):
             continue
         if "://" in value and comment:  # a `#` in a password has cut off the `@` that would give it away
             continue

@@ -18,7 +18,7 @@ from ctxbox.git.folders import git_folder, shared_folder_if_own
 from ctxbox.git.gaps import borrowed_object_folders
 from ctxbox.git.index import Times, id_length, parse_index, times_of
 from ctxbox.git.settings import Settings, settings_of, user_folder
-from ctxbox.protocol.workspace import SHARED_SETTINGS
+from ctxbox.protocol.git_settings import SHARED_SETTINGS
 
 _SECOND_NS = 10**9
 _MAX_INDEX_BYTES = 2**30

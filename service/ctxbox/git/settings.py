@@ -14,7 +14,7 @@ from ctxbox.base.stamps import read_text
 from ctxbox.git.config import settings_in
 from ctxbox.git.folders import records_folder, save_record
 from ctxbox.git.program import GitError, run
-from ctxbox.protocol.workspace import SHARED_SETTINGS
+from ctxbox.protocol.git_settings import SHARED_SETTINGS
 
 _WANTED = (*SHARED_SETTINGS, "core.excludesfile", "core.attributesfile", "core.precomposeunicode")
 _ANSWER_SECONDS = 10  # a config can include a pipe

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ctxbox.base.errors import InvalidInputError
+from ctxbox.protocol.git_settings import SHARED_SETTINGS
 
 CLAIM_KEY = "ctxbox/claim"  # in an MCP call's `_meta`
 DEMAND_KEY = "ctxbox/demand"  # in its result's `_meta`
@@ -19,11 +20,6 @@ DEMAND_KEY = "ctxbox/demand"  # in its result's `_meta`
 MAX_INCLUDE_PATTERNS = 200
 MAX_NAMED_PATHS = 50  # paths that the script names and will not see
 MAX_EXCLUDES_CHARS = 2**17
-# The settings that change git's answers in a sandbox, and that are often made for a whole machine.
-SHARED_SETTINGS = (
-    *("user.name", "user.email", "core.autocrlf", "core.eol", "status.showuntrackedfiles", "grep.patterntype"),
-    *("blame.ignorerevsfile", "diff.algorithm", "diff.renames", "log.date", "log.follow", "log.mailmap"),
-)
 TIME_ZONE = r"[A-Za-z0-9_+,./:<>-]{0,100}"  # a name such as America/Los_Angeles, or a POSIX rule
 _MAX_PATH_CHARS = 4096
 _MAX_PATTERNS = 5000

@@ -78,7 +78,7 @@ async def test_a_slow_sync_outlasts_its_call_which_says_how_far_it_is_and_is_sen
             for _ in range(2):  # the second call waits behind the first one's sync, and outlasts a heartbeat
                 result = await client.call_tool("ctx_execute", script)
                 assert result.is_error
-                assert "0.0 of 0.0 MiB. The sync goes on" in text_of(result)
+                assert "0.0 of 0.0 KiB. The sync goes on" in text_of(result)
         (head,) = eventually(lambda: list(mirrors_of(server, remote).glob("*/head")))
         assert text_of(await client.call_tool("ctx_execute", script | {"timeout": 30_000})) == "one"
     assert len(json.loads(head.read_text())["versions"]) == 1
