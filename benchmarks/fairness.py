@@ -83,7 +83,8 @@ HOGS = {
 }
 
 
-def run_hog(name, users, project):
+def run_hog(name, users, project, begun):
+    begun.set()
     asyncio.run(HOGS[name][1](users, project))
 
 
@@ -153,15 +154,17 @@ async def measure(server, names):
         rows = []
         for name in names:
             users = [server.user() for _ in range(8)]
-            hog = multiprocessing.get_context("spawn").Process(target=run_hog, args=(name, users, hogs_project))
+            processes = multiprocessing.get_context("spawn")
+            begun = processes.Event()
+            hog = processes.Process(target=run_hog, args=(name, users, hogs_project, begun))
             peaks = []
             watching = asyncio.create_task(watch_memory(server, peaks))
             hog.start()
-            await asyncio.sleep(3)  # for its imports
+            assert await asyncio.to_thread(begun.wait, 60), f"{name}: the hog did not start"
             busy, lost = await bystander.work(hog.is_alive)
             watching.cancel()
             assert hog.exitcode == 0, f"{name}: the hog's own work failed"
-            ratios = [f"{busy[kind] / idle[kind]:.1f}x" for kind in idle]
+            ratios = [f"{busy[kind] / idle[kind]:.1f}x" if kind in busy else "" for kind in idle]
             losses = ", ".join(f"{count} {kind}" for kind, count in (+lost).items()) or "none"
             rows.append([HOGS[name][0], *ratios, losses, f"{max(peaks) / 1e6:.0f} MB"])
             print(*rows[-1], file=sys.stderr)
