@@ -112,6 +112,13 @@ def test_a_withheld_output_stays_so_when_it_is_read_from_the_agents_copy(shop, c
     assert ("quokka" not in screen.screen(Exchange("", tool, arguments, "1\tquokka")).text()) == is_withheld
 
 
+def test_a_projects_own_file_is_not_taken_for_the_agents_copy(shop):
+    read = Exchange("", "Read", {"file_path": str(shop / "src/tool-results/view.py")}, "1\tquokka")
+    assert ConversationScreen(str(shop)).screen(read) == read
+    copy = Exchange("", "Read", {"file_path": str(shop / "claude/projects/shop/s1/tool-results/b.txt")}, "1\tquokka")
+    assert "quokka" not in ConversationScreen(str(shop)).screen(copy).result
+
+
 @pytest.mark.parametrize("lines", ["1\t{0}:3:quokka\n2\tdone", "1\tdiff --git a/{0} b/{0}\n2\t+quokka\n3\tdone"])
 def test_the_agents_copy_of_a_search_or_a_diff_is_screened_behind_its_line_numbers(shop, lines):
     hidden, visible = (

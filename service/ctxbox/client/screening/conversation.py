@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from ctxbox.base.errors import InvalidInputError
 from ctxbox.base.file_printers import SEARCHERS
+from ctxbox.base.paths import holds, way_down
 from ctxbox.client.screening.calls import WITHHELD, screened_call, without_hits
 from ctxbox.client.screening.folders import folders_after
 from ctxbox.client.screening.names import SecretNames, may_change_folder
@@ -55,7 +56,8 @@ class ConversationScreen:
         shown = _PRINTED_RUN.sub(lambda line: _safe_json(line[0], names), shown)
         # A copy whose command was in an earlier fold is withheld too, since we cannot tell what that printed.
         if copies := set(_COPY.findall(str(exchange.arguments))):
-            shown = _safe_copy(shown, names) if copies <= self._harmless_copies else WITHHELD
+            is_harmless = copies <= self._harmless_copies or self._is_projects_own(exchange)
+            shown = _safe_copy(shown, names) if is_harmless else WITHHELD
         arguments, result = screened_call(dict(exchange.arguments), shown, names)
         assert isinstance(arguments, dict)
         if result != WITHHELD:
@@ -79,6 +81,11 @@ class ConversationScreen:
         if _may_have_exited_with_1(command, exchange.result):
             reached = tuple(dict.fromkeys((*reached, *self.shell_folders)))
         self.shell_folders = reached
+
+    def _is_projects_own(self, exchange: Exchange) -> bool:
+        """Claude Code keeps its copies under `projects/` in its own folder, which may itself lie in the project."""
+        path = os.path.normpath(str(exchange.arguments.get("file_path", "")))
+        return holds(self._folder, path) and "projects" not in way_down(self._folder, path).split("/")
 
 
 def _may_have_exited_with_1(command: str, result: str) -> bool:
