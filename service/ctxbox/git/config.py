@@ -7,19 +7,18 @@ from collections.abc import Iterator
 from ctxbox.base.small_files import read_bytes
 from ctxbox.protocol.git_settings import SHARED_SETTINGS
 
-# What reading a repository needs. All else, such as credential helpers, extra headers and includes, is left out.
+# What reading a repository needs, besides SHARED_SETTINGS. All else, such as credential helpers, is left out.
 # So is `extensions.relativeworktrees`: the sandbox's git would refuse it, and reads such worktrees well without it.
 _KEPT_KEYS = {
     "core": {
         *("repositoryformatversion", "filemode", "bare", "ignorecase", "symlinks", "precomposeunicode"),
-        *("autocrlf", "eol", "sparsecheckout", "sparsecheckoutcone", "quotepath"),
+        *("sparsecheckout", "sparsecheckoutcone", "quotepath"),
         *("checkstat", "trustctime", "safecrlf", "attributesfile"),  # a mirror sets these
     },
     "extensions": {"objectformat", "refstorage", "worktreeconfig", "partialclone"},
     "branch": {"remote", "merge"},
     "remote": {"url", "fetch", "promisor", "partialclonefilter"},
     "submodule": {"url", "active"},
-    "user": {"name", "email"},
 }
 _LFS = '[filter "lfs"]\n\tclean = ctxbox-lfs-clean\n'  # in images/supervisor
 _LINE = re.compile(
